@@ -1,0 +1,44 @@
+"""Fast, exact, certified support vector machines.
+
+Every name loads on first use, so that `import widemargin` and `widemargin --help` are instant.
+"""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "SVC": "estimators.svc",
+    "NuSVC": "estimators.svc",
+    "SVR": "estimators.svr",
+    "NuSVR": "estimators.svr",
+    "OneClassSVM": "estimators.outliers",
+    "SVDD": "estimators.outliers",
+    "LinearSVC": "estimators.linear",
+    "LinearSVR": "estimators.linear",
+    "l1_min_c": "estimators.linear",
+    "SVCCV": "estimators.search",
+    "SVRCV": "estimators.search",
+    "NystromSVC": "estimators.nystrom",
+    "NystromSVR": "estimators.nystrom",
+    "LPClassifier": "estimators.lp",
+    "KernelPerceptron": "estimators.perceptron",
+    "NotSeparableError": "solvers.problem",
+    "save": "io.model_file",
+    "load": "io.model_file",
+}
+_SUBMODULES = ("kernels", "lagrange", "plot")
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBMODULES:
+        return import_module(f"{__name__}.{name}")
+    if name in _HOMES:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*_HOMES, *_SUBMODULES, "__version__"]

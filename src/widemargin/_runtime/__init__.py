@@ -1,0 +1,1 @@
+"""How compiled code runs: the Numba decorator, vector registers and the thread pool."""

@@ -1,0 +1,31 @@
+"""The one decorator for compiled functions."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from numba import njit
+
+
+def compiled(*, reorder: bool = False, allocates: bool = True) -> Callable[[Callable], Any]:
+    """Compile without the GIL, and keep the machine code on disk where a folder is writable.
+
+    `reorder` lets LLVM reassociate sums, which it needs to vectorise a reduction. A function
+    that creates no arrays says `allocates=False`, and so skips all reference counting.
+    """
+    flags = {"contract", "reassoc", "nsz"} if reorder else {"contract"}
+
+    def decorate(function: Callable) -> Any:
+        dispatcher = njit(
+            function,
+            nogil=True,
+            error_model="numpy",
+            fastmath=flags,
+            no_cfunc_wrapper=True,
+            _nrt=allocates,
+        )
+        with suppress(RuntimeError):  # a read-only installation compiles in every process
+            dispatcher.enable_caching()
+        return dispatcher
+
+    return decorate

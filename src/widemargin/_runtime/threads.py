@@ -1,0 +1,118 @@
+"""One pool of threads for functions that release the GIL, with BLAS held to one thread."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from functools import cache
+from typing import Any, TypeVar
+
+from joblib import cpu_count
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class _BlasHold:
+    """BLAS's thread limit is process-wide, so the first fit sets it and the last restores it."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.holders = 0
+        self.allowed: list[int] = []
+
+    def acquire(self) -> None:
+        with self.lock:
+            if not self.holders:
+                self.allowed = [library.num_threads for library in _blas_libraries()]
+                self._limit([1] * len(self.allowed))
+            self.holders += 1
+
+    def release(self) -> None:
+        with self.lock:
+            self.holders -= 1
+            if not self.holders:
+                self._limit(self.allowed)
+
+    def after_fork(self) -> None:
+        if self.holders:  # they were the parent's other threads, which the child lacks
+            self._limit(self.allowed)
+        self.lock, self.holders = threading.Lock(), 0
+
+    @staticmethod
+    def _limit(counts: list[int]) -> None:
+        for library, count in zip(_blas_libraries(), counts, strict=True):
+            library.set_num_threads(count)
+
+
+@cache
+def _blas_libraries() -> list[Any]:
+    import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS, so that it is found too)
+
+    return ThreadpoolController().select(user_api="blas").lib_controllers
+
+
+@cache
+def _pool(helpers: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(helpers, thread_name_prefix="widemargin")
+
+
+_hold = _BlasHold()
+_cores = cache(cpu_count)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+    os.register_at_fork(after_in_child=_hold.after_fork)
+
+
+@contextmanager
+def own_threads(n_jobs: int | None) -> Iterator[int]:
+    """Hold BLAS to one thread, and give the number of workers that `n_jobs` stands for.
+
+    None means as many as the caller allows BLAS, which respects joblib and OMP_NUM_THREADS.
+    """
+    if n_jobs == 0:
+        raise ValueError("n_jobs=0 has no meaning: use None, a positive count, or -1 for all.")
+    _hold.acquire()
+    try:
+        if n_jobs is None:
+            yield min([_cores(), *_hold.allowed])
+        else:
+            yield n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
+    finally:
+        _hold.release()
+
+
+def parallel_map(
+    function: Callable[[Item], Result], items: Iterable[Item], workers: int
+) -> list[Result]:
+    """Apply `function` to the items in order of appearance, on up to `workers` threads.
+
+    The caller works too, and waits only for helpers that have started, so calls may nest.
+    An error, Ctrl-C included, drops the items that are left and is raised at once.
+    """
+    queue = deque(enumerate(items))
+    if workers == 1 or len(queue) < 2:
+        return [function(item) for _, item in queue]
+    results: list[Any] = [None] * len(queue)
+
+    def take() -> tuple[int, Item] | None:
+        with suppress(IndexError):
+            return queue.popleft()
+        return None
+
+    def work() -> None:
+        try:
+            for position, item in iter(take, None):
+                results[position] = function(item)
+        finally:
+            queue.clear()
+
+    helpers = [_pool(workers - 1).submit(work) for _ in range(min(workers, len(queue)) - 1)]
+    work()
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()
+    return results

@@ -1,0 +1,1 @@
+"""A kernel bound to data: blocks and matrix-vector products, never the whole matrix."""

@@ -1,0 +1,54 @@
+"""Sets of rows as kernels receive them: numbers, tables or sequences of anything."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils import check_array
+
+Rows = Any  # an array, a CSR matrix, a DataFrame or a Bundle
+
+
+class Bundle:
+    """The same rows in several encodings, one for each part of a composed kernel."""
+
+    def __init__(self, parts: Sequence[Rows]) -> None:
+        self.parts = parts
+        self.shape = parts[0].shape[:1]
+
+    def __getitem__(self, index: Any) -> "Bundle":
+        return Bundle([take(part, index) for part in self.parts])
+
+
+def take(X: Rows, index: np.ndarray | slice) -> Rows:
+    return X.iloc[index] if hasattr(X, "iloc") else X[index]
+
+
+def canonical(X: Rows) -> Rows:
+    """Sparse rows with sorted, unrepeated indices. The caller's matrix is never changed."""
+    if sparse.issparse(X) and not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    return X
+
+
+def as_numbers(X: Any) -> Rows:
+    """A finite float64 array or CSR matrix."""
+    return canonical(check_array(X, accept_sparse="csr", dtype=np.float64, ensure_min_samples=0))
+
+
+def as_rows(X: Any) -> Rows:
+    """Whatever the user brought, in a container that `take` can index."""
+    if sparse.issparse(X):
+        return as_numbers(X)
+    if hasattr(X, "iloc"):
+        return X if X.ndim == 2 else X.to_numpy()
+    if isinstance(X, str | bytes):
+        raise ValueError("Expected a sequence of rows, got one string; wrap it in a list.")
+    try:
+        array = np.asarray(X)
+    except ValueError:  # rows of unequal length, such as lists of tokens
+        return np.fromiter(X, dtype=object)
+    # Going through NumPy's text dtype would turn the numbers of a mixed table into strings.
+    return np.array(X, dtype=object) if array.dtype.kind in "US" else array

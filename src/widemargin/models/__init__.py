@@ -1,0 +1,1 @@
+"""Fitted functions and the reductions built on the solvers."""

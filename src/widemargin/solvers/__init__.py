@@ -1,0 +1,1 @@
+"""The optimisation problems, their solvers and their certificates."""
