@@ -1,0 +1,24 @@
+"""The warning for a fit that stopped early."""
+
+import warnings
+
+from sklearn.exceptions import ConvergenceWarning
+
+from widemargin.solvers.certificate import Certificate
+
+ADVICE = {
+    "max_iter": "Raise max_iter, or scale the features.",
+    "max_time": "Raise max_time, or scale the features.",
+    "stalled": "Rounding errors outweigh the progress: scale the features, lower C or raise tol.",
+}
+
+
+def warn_unless_converged(certificate: Certificate, tol: float) -> None:
+    if not certificate.converged:
+        warnings.warn(
+            f"The solver stopped early ({certificate.stop_reason}) with a KKT violation of "
+            f"{certificate.kkt_violation:.3g}, above tol={tol:g}. The model is the best that it "
+            f"reached. {ADVICE[certificate.stop_reason]}",
+            ConvergenceWarning,
+            stacklevel=3,
+        )

@@ -1,0 +1,75 @@
+"""Labels and weights. A weight acts exactly as that many copies of its row."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import _check_sample_weight
+
+MANY_CLASSES = 200
+
+
+class Labels(NamedTuple):
+    """The rows that take part in a classifier's fit: those of positive weight."""
+
+    classes: np.ndarray
+    class_weight: np.ndarray
+    rows: np.ndarray
+    codes: np.ndarray  # for each of `rows`, its position in `classes`
+    sample_weight: np.ndarray  # for each of `rows`
+
+    @property
+    def weight(self) -> np.ndarray:
+        return self.sample_weight * self.class_weight[self.codes]
+
+
+def checked_weights(sample_weight: Any, count: int) -> np.ndarray:
+    if sample_weight is None:
+        return np.ones(count)
+    weights = _check_sample_weight(sample_weight, np.empty((count, 0)), dtype=np.float64)
+    if (weights < 0).any():
+        raise ValueError(f"sample_weight must not be negative; row {weights.argmin()} is.")
+    if not weights.any():
+        raise ValueError("Every sample_weight is zero, so there is nothing to fit.")
+    return weights
+
+
+def weighted_labels(y: np.ndarray, sample_weight: Any, class_weight: Any) -> Labels:
+    """Encode the labels, leaving out the rows and classes that have no weight."""
+    weights = checked_weights(sample_weight, len(y))
+    if y.dtype.kind not in "biuU":
+        check_classification_targets(y)
+    classes, codes = np.unique(y, return_inverse=True)
+    if len(classes) < 2:
+        raise ValueError("The number of classes has to be greater than one; got 1 class.")
+    if len(classes) > max(MANY_CLASSES, len(y) / 2):
+        raise ValueError(
+            f"{len(y):,} rows have {len(classes):,} different labels, which looks like a "
+            "regression target. Use a regression model such as SVR."
+        )
+    totals = np.bincount(codes, weights)
+    by_class = _class_weights(class_weight, classes, totals)
+    present = totals * by_class > 0
+    if present.sum() < 2:
+        raise ValueError(
+            "Fewer than two classes have positive weight: check sample_weight and class_weight."
+        )
+    rows = np.flatnonzero(present[codes] & (weights > 0))
+    renumbered = np.cumsum(present) - 1
+    return Labels(classes[present], by_class[present], rows, renumbered[codes[rows]], weights[rows])
+
+
+def _class_weights(class_weight: Any, classes: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    if class_weight is None:
+        return np.ones(len(classes))
+    if class_weight == "balanced":
+        return totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, np.inf)
+    labels = classes.tolist()
+    # A fold may lack a class, so extra keys are a mistake only if a label goes without.
+    unknown = [key for key in class_weight if key not in labels]
+    if unknown and any(label not in class_weight for label in labels):
+        raise ValueError(f"class_weight names {unknown}, but the classes are {labels}.")
+    weights = np.array([class_weight.get(label, 1) for label in labels], dtype=np.float64)
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise ValueError(f"class_weight must be finite and not negative; got {class_weight}.")
+    return weights
