@@ -1,7 +1,24 @@
 """What similarity means. Kernels combine with `+` and `*`; a new one is a subclass of `Kernel`."""
 
 from widemargin.kernels.base import Kernel
-from widemargin.kernels.distance import RBF, Laplacian
+from widemargin.kernels.columns import OnColumns
+from widemargin.kernels.discrete import Overlap, Spectrum
+from widemargin.kernels.distance import RBF, Chi2, Laplacian
 from widemargin.kernels.dot_product import Linear, Polynomial, Sigmoid
+from widemargin.kernels.mahalanobis import Mahalanobis
+from widemargin.kernels.mercer import check_mercer
 
-__all__ = ["RBF", "Kernel", "Laplacian", "Linear", "Polynomial", "Sigmoid"]
+__all__ = [
+    "RBF",
+    "Chi2",
+    "Kernel",
+    "Laplacian",
+    "Linear",
+    "Mahalanobis",
+    "OnColumns",
+    "Overlap",
+    "Polynomial",
+    "Sigmoid",
+    "Spectrum",
+    "check_mercer",
+]

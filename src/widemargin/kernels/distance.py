@@ -4,7 +4,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
-from sklearn.metrics.pairwise import manhattan_distances
 from sklearn.utils._param_validation import Options
 from sklearn.utils.extmath import row_norms
 
@@ -44,7 +43,13 @@ class DistanceKernel(NumericKernel):
 
 
 class RBF(DistanceKernel):
-    """k(x, z) = exp(-gamma ‖x - z‖²). A Gaussian of width σ has gamma = 1 / 2σ²."""
+    """k(x, z) = exp(-gamma ‖x - z‖²). A Gaussian of width σ has gamma = 1 / 2σ².
+
+    Examples
+    --------
+    >>> RBF(gamma=0.04)([[0, 0]], [[3, 4]]).round(4)
+    array([[0.3679]])
+    """
 
     _parameter_constraints: ClassVar = {"gamma": NON_NEGATIVE}
 
@@ -59,7 +64,13 @@ class RBF(DistanceKernel):
 
 
 class Laplacian(DistanceKernel):
-    """k(x, z) = exp(-gamma ‖x - z‖), in the Euclidean norm or, with `norm=1`, scikit-learn's."""
+    """k(x, z) = exp(-gamma ‖x - z‖), in the Euclidean norm or, with `norm=1`, scikit-learn's.
+
+    Examples
+    --------
+    >>> Laplacian(gamma=0.2)([[0, 0]], [[3, 4]]).round(4)
+    array([[0.3679]])
+    """
 
     _parameter_constraints: ClassVar = {"gamma": NON_NEGATIVE, "norm": [Options(int, {1, 2})]}
 
@@ -69,7 +80,9 @@ class Laplacian(DistanceKernel):
 
     def matrix(self, X: Rows, Z: Rows) -> np.ndarray:
         if self.norm == 1:
-            return np.exp(-self.gamma * manhattan_distances(X, Z))
+            from widemargin.kernels.coordinatewise import distances  # loads Numba
+
+            return np.exp(-self.gamma * distances(X, Z, chi2=False))
         return super().matrix(X, Z)
 
     def _of_squared_distance(self, squared: Any, xp: Any) -> Any:
@@ -77,3 +90,42 @@ class Laplacian(DistanceKernel):
 
     def _terms(self) -> list[Term] | None:
         return [Term(EXPONENTIAL, 1.0, self.gamma)] if self.norm == 2 else None
+
+
+class Chi2(NumericKernel):
+    """k(x, z) = exp(-gamma Σ (xᵢ - zᵢ)² / (xᵢ + zᵢ)), for histograms and other counts.
+
+    A bin that is empty in both rows adds nothing. Negative values are refused.
+
+    Examples
+    --------
+    >>> Chi2(gamma=1)([[3, 0, 1]], [[1, 0, 1]]).round(4)
+    array([[0.3679]])
+    """
+
+    _parameter_constraints: ClassVar = {"gamma": NON_NEGATIVE}
+
+    def __init__(self, gamma: float = 1.0) -> None:
+        self.gamma = gamma
+
+    def matrix(self, X: Rows, Z: Rows) -> np.ndarray:
+        return self._of_histograms(_histograms(X), _histograms(Z))
+
+    def _of_histograms(self, A: Rows, B: Rows) -> np.ndarray:
+        from widemargin.kernels.coordinatewise import distances  # loads Numba
+
+        return np.exp(-self.gamma * distances(A, B, chi2=True))
+
+    _between = _of_histograms
+
+    def _encode(self, X: Rows) -> Rows:
+        return _histograms(super()._encode(X))
+
+
+def _histograms(X: Rows) -> Rows:
+    if X.size and X.min() < 0:
+        raise ValueError(
+            f"Negative values in data passed to Chi2, which compares histograms: the smallest is "
+            f"{X.min():g}. Scale with MinMaxScaler(clip=True), or use RBF."
+        )
+    return X

@@ -8,6 +8,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 Rows = Any  # an array, a CSR matrix, a DataFrame or a Bundle
+MOST_NUMBERS = 500_000_000  # 4 GB
 
 
 class Bundle:
@@ -31,6 +32,23 @@ def canonical(X: Rows) -> Rows:
         X = X.copy()
         X.sum_duplicates()
     return X
+
+
+def dense(X: Rows) -> Rows:
+    return X.toarray() if sparse.issparse(X) else X
+
+
+def same_width(X: Rows, Z: Rows) -> None:
+    if X.shape[1] != Z.shape[1]:
+        raise ValueError(f"X has {X.shape[1]} features but Z has {Z.shape[1]}.")
+
+
+def check_size(rows: int, columns: int, what: str) -> None:
+    if rows * columns > MOST_NUMBERS:
+        raise ValueError(
+            f"{what} needs a dense array of {rows:,} by {columns:,}, and the limit is "
+            f"{MOST_NUMBERS:,} numbers. Use fewer rows or features."
+        )
 
 
 def as_numbers(X: Any) -> Rows:

@@ -1,0 +1,103 @@
+"""Mercer's condition, tested on data."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from widemargin.kernels.base import Kernel, checked_matrix, fit_kernel
+from widemargin.kernels.rows import as_rows, take
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MercerReport:
+    """What `check_mercer` found. It is true when `ok` is.
+
+    Attributes
+    ----------
+    ok : bool
+        Whether the Gram matrix K is symmetric and positive semidefinite.
+    symmetric : bool
+    min_eigenvalue : float
+        The smallest eigenvalue of (K + Kᵀ) / 2.
+    witness : array of shape (n_rows,), or None when `ok`
+        A unit vector v with vᵀKv < 0 or, where only symmetry fails, with Kv ≠ Kᵀv.
+    n_rows : int
+        How many rows were checked.
+    """
+
+    ok: bool
+    symmetric: bool
+    min_eigenvalue: float
+    witness: np.ndarray | None
+    n_rows: int
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __repr__(self) -> str:
+        return (
+            f"Mercer's condition {'holds' if self.ok else 'fails'} on {self.n_rows:,} rows: the "
+            f"Gram matrix is {'' if self.symmetric else 'not '}symmetric, and its smallest "
+            f"eigenvalue is {self.min_eigenvalue:.3g}."
+        )
+
+
+def check_mercer(
+    kernel: Callable[[Any, Any], Any], X: Any, *, tol: float = 1e-10, max_rows: int = 2000
+) -> MercerReport:
+    """Test whether a kernel's Gram matrix on X is symmetric and positive semidefinite.
+
+    A failure proves that the function is no Mercer kernel. A pass speaks for these rows only.
+
+    Parameters
+    ----------
+    kernel : Kernel, or a function of two sets of rows that returns their matrix
+    X : the rows
+    tol : float
+        Departures below this share of the matrix's norm count as rounding.
+    max_rows : int
+        Of more rows, a fixed random sample is checked, and the witness is zero on the rest.
+
+    Examples
+    --------
+    >>> from widemargin.kernels import Sigmoid
+    >>> report = check_mercer(Sigmoid(), [[1.0], [2.0]])
+    >>> report.ok, report.symmetric, round(report.min_eigenvalue, 4)
+    (False, True, -0.0909)
+    """
+    if not (tol >= 0 and max_rows >= 1):
+        raise ValueError(f"Expected tol >= 0 and max_rows >= 1; got {tol} and {max_rows}.")
+    X = as_rows(X)
+    rows = sample(X.shape[0], max_rows)
+    K = gram_matrix(kernel, X, rows)
+    values, vectors = np.linalg.eigh((K + K.T) / 2)
+    rounding = tol * np.linalg.norm(K)
+    asymmetry = np.abs(K - K.T).max(axis=0)
+    symmetric, positive = bool(asymmetry.max() <= rounding), bool(values[0] >= -rounding)
+    ok, witness = symmetric and positive, np.zeros(X.shape[0])
+    witness[rows] = np.arange(len(rows)) == asymmetry.argmax() if positive else vectors[:, 0]
+    return MercerReport(ok, symmetric, float(values[0]), None if ok else witness, len(rows))
+
+
+def sample(count: int, most: int) -> np.ndarray:
+    """Up to `most` of `count` rows, in order, and the same ones every time."""
+    return np.sort(np.random.default_rng(0).permutation(count)[:most])
+
+
+def gram_matrix(kernel: Callable[[Any, Any], Any], X: Any, rows: np.ndarray) -> np.ndarray:
+    """The Gram matrix of some rows, as an estimator that is fitted on all of X would see it."""
+    if not callable(kernel) or isinstance(kernel, type):
+        raise TypeError(f"Expected a kernel such as RBF(gamma=1), or a function; got {kernel!r}.")
+    if not len(rows):
+        raise ValueError("X has no rows.")
+    if isinstance(kernel, Kernel):
+        kernel = fitted = clone(kernel)
+        fit_kernel(fitted, X, None)
+    X = take(X, rows)
+    K = checked_matrix(kernel(X, X), X, X)
+    if not np.isfinite(K).all():
+        raise ValueError("The kernel gave NaN or overflowed on these rows. Scale the features.")
+    return K

@@ -1,0 +1,191 @@
+"""What every kernel must do."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy import sparse
+from sklearn.base import clone
+
+from widemargin import kernels
+from widemargin.kernels import (
+    RBF,
+    Chi2,
+    Kernel,
+    Laplacian,
+    Linear,
+    Mahalanobis,
+    OnColumns,
+    Overlap,
+    Polynomial,
+    Sigmoid,
+    Spectrum,
+    check_mercer,
+)
+from widemargin.kernels.base import CONSTANT, EXPONENTIAL, GAUSSIAN, POWER, TANH, fit_kernel
+from widemargin.kernels.rows import dense, take
+
+
+class Intersection(Kernel):
+    def matrix(self, X, Z):
+        return np.minimum(dense(X)[:, None], dense(Z)[None]).sum(axis=2)
+
+
+def squared(parent):
+    return type(
+        f"Squared{parent.__name__}",
+        (parent,),
+        {"matrix": lambda self, X, Z: parent.matrix(self, X, Z) ** 2},
+    )
+
+
+def numbers(seed, count):
+    random = np.random.default_rng(seed)
+    return random.integers(0, 4 + seed, (count, 4)) * (random.random((count, 4)) < 0.7) / 2
+
+
+def strings(seed, count):
+    random = np.random.default_rng(seed)
+    letters = list("ACGT"[: 3 + seed])
+    return [None] + ["".join(random.choice(letters, n)) for n in random.integers(0, 9, count - 1)]
+
+
+def table(seed, count):
+    colours = np.random.default_rng(seed).choice(["red", None, "blue", "new"][: 3 + seed], count)
+    frame = pd.DataFrame(numbers(seed, count), columns=list("abcd"))
+    return frame.assign(colour=colours, dna=strings(seed, count))
+
+
+ON_NUMBERS = [
+    Linear(),
+    Polynomial(2, 0.5, 1),
+    RBF(0.3),
+    Laplacian(0.3),
+    Laplacian(0.3, norm=1),
+    Sigmoid(0.1, -1),
+    Mahalanobis(),
+    Mahalanobis(np.diag([1.0, 2, 0, 3]), gamma=0.1),
+    Chi2(0.4),
+    Overlap(),
+    OnColumns(RBF(0.2), [0, 2]),
+    0.5 * RBF() + 0.5 * Laplacian(),
+    2 * (Linear() + 1) + RBF(),
+    RBF() * Polynomial(),
+    Mahalanobis() + RBF(),
+    3 * Mahalanobis() + 1,
+    Chi2() + Linear(),
+    Intersection(),
+    Intersection() * RBF() + 1,
+]
+ON_TABLES = [
+    Overlap(),
+    OnColumns(Spectrum(2), "dna"),
+    OnColumns(Mahalanobis(), ["a", "b"]) + 2 * OnColumns(Overlap(), ["colour", "c"]),
+    OnColumns(RBF() + Linear(), [0, 1]) * (OnColumns(Spectrum(), -1) + 1),
+]
+SUBCLASSES = [squared(parent)() for parent in (RBF, Linear, Laplacian, Mahalanobis, Chi2, Overlap)]
+CASES = [
+    *((kernel, numbers) for kernel in ON_NUMBERS + SUBCLASSES),
+    *((kernel, table) for kernel in ON_TABLES),
+    (Spectrum(2), strings),
+    (2 * Spectrum(1) + Spectrum(3), strings),
+    (squared(Spectrum)(), strings),
+    (squared(OnColumns)(Overlap(), "colour"), table),
+]
+every_kernel = pytest.mark.parametrize(
+    ("kernel", "make"), CASES, ids=lambda case: getattr(case, "__name__", None) or repr(case)[:50]
+)
+
+
+def fitted(kernel, X, weights=None):
+    kernel = clone(kernel)
+    fit_kernel(kernel, X, weights)
+    return kernel
+
+
+def encoded(kernel, X):
+    return kernel._encode(kernel._rows(X))
+
+
+def of_terms(terms, A, B):
+    A, B = dense(A), dense(B)
+    dot, distance = A @ B.T, np.linalg.norm(A[:, None] - B[None], axis=2)
+    shapes = {
+        CONSTANT: lambda t: 1,
+        POWER: lambda t: (t.gamma * dot + t.coef0) ** t.degree,
+        TANH: lambda t: np.tanh(t.gamma * dot + t.coef0),
+        GAUSSIAN: lambda t: np.exp(-t.gamma * distance**2),
+        EXPONENTIAL: lambda t: np.exp(-t.gamma * distance),
+    }
+    return sum(term.weight * shapes[term.shape](term) for term in terms)
+
+
+def test_every_public_kernel_is_covered():
+    covered = {type(kernel).__name__ for kernel, _ in CASES}
+    assert set(kernels.__all__) - covered == {"Kernel", "check_mercer"}
+
+
+@every_kernel
+def test_the_encoded_path_gives_the_plain_definition_on_unseen_rows(kernel, make):
+    X, new = make(0, 20), make(1, 9)
+    kernel = fitted(kernel, X)
+    A, B = encoded(kernel, new), encoded(kernel, X)
+    assert_allclose(kernel._between(A, B), kernel(new, X), atol=1e-12)
+    assert_allclose(kernel._between(A, A).diagonal(), kernel(new).diagonal(), atol=1e-12)
+    tile = kernel._between(take(A, np.array([4, 1])), take(B, slice(3, 8)))
+    assert_allclose(tile, kernel(new, X)[[4, 1], 3:8], atol=1e-12)
+    if terms := kernel._terms():
+        assert_allclose(of_terms(terms, A, B), kernel(new, X), atol=1e-12)
+
+
+@every_kernel
+def test_an_unfitted_kernel_gives_the_fitted_values_and_stays_unfitted(kernel, make):
+    X, new = make(0, 20), make(1, 9)
+    assert_allclose(kernel(X), fitted(kernel, X)(X), atol=1e-12)
+    assert_allclose(kernel(new, X), fitted(kernel, X)(new, X), atol=1e-12)
+    assert vars(kernel).keys() == vars(clone(kernel)).keys()
+
+
+@every_kernel
+def test_weights_are_repeated_rows(kernel, make):
+    X, new = kernel._rows(make(0, 20)), make(1, 9)
+    weights = np.arange(20) % 4
+    repeated = fitted(kernel, take(X, np.repeat(np.arange(20), weights)))
+    assert_allclose(fitted(kernel, X, weights)(new, X), repeated(new, X), atol=1e-12)
+
+
+@every_kernel
+def test_every_number_among_the_parameters_can_be_set_and_matters(kernel, make):
+    X = make(0, 20)
+    for name, value in kernel.get_params().items():
+        if isinstance(value, int | float) and not name.endswith("columns"):
+            changed = clone(kernel).set_params(**{name: 1 if value == 2 else 2})
+            assert not np.allclose(changed(X), kernel(X)), name
+
+
+@every_kernel
+def test_only_the_sigmoid_fails_mercer(kernel, make):
+    assert check_mercer(kernel, make(0, 20)).ok != isinstance(kernel, Sigmoid)
+
+
+@pytest.mark.parametrize("kernel", ON_NUMBERS, ids=lambda kernel: repr(kernel)[:50])
+def test_the_container_does_not_matter(kernel):
+    X, new = numbers(0, 20), numbers(1, 9)
+    expected = kernel(new, X)
+    for container in (sparse.csr_array, sparse.coo_matrix, pd.DataFrame, np.ndarray.tolist):
+        assert_allclose(kernel(container(new), container(X)), expected, atol=1e-12)
+        assert_allclose(kernel(container(new), X), expected, atol=1e-12)
+        copy = pickle.loads(pickle.dumps(fitted(kernel, container(X))))
+        between = copy._between(encoded(copy, new), encoded(copy, container(X)))
+        assert_allclose(between, expected, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    "kernel",
+    [Mahalanobis(), Overlap(), Spectrum(), 2 * OnColumns(Overlap(), 0) + 1, RBF() + Laplacian()],
+    ids=repr,
+)
+def test_these_kernels_reach_the_compiled_tiles(kernel):
+    assert kernel._terms()
