@@ -1,0 +1,1 @@
+"""The working behind `lagrange.solve`."""
