@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
 from numba import njit
 
 
@@ -29,3 +30,22 @@ def compiled(*, reorder: bool = False, allocates: bool = True) -> Callable[[Call
         return dispatcher
 
     return decorate
+
+
+def inner(function: Callable) -> Any:
+    """Compile a function that only compiled code calls, and that creates no arrays."""
+    return njit(
+        function,
+        error_model="numpy",
+        fastmath={"contract"},
+        no_cpython_wrapper=True,
+        no_cfunc_wrapper=True,
+        _nrt=False,
+    )
+
+
+def frozen(array: np.ndarray) -> np.ndarray:
+    """A contiguous read-only view, so that memory maps and plain arrays share one compilation."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view

@@ -1,0 +1,222 @@
+"""What the kernel estimators share: input, the training session and the fitted function."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from scipy import sparse
+from sklearn import get_config
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils.validation import (
+    _check_y,
+    check_consistent_length,
+    check_is_fitted,
+    validate_data,
+)
+
+from widemargin._runtime.threads import own_threads
+from widemargin.estimators.kernel_choice import fitted_kernel, takes_numbers
+from widemargin.estimators.progress import progress_bar
+from widemargin.gram.bind import bind
+from widemargin.kernels import Linear
+from widemargin.kernels.base import FINITE, NON_NEGATIVE, POSITIVE
+from widemargin.kernels.rows import Rows, as_rows, canonical, dense, take
+from widemargin.models.expansion import Expansion
+from widemargin.models.explanation import explanation
+from widemargin.models.fit import Fit
+from widemargin.solvers.budget import Budget
+from widemargin.solvers.certificate import combined
+from widemargin.solvers.trainer import Trainer
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Array = np.ndarray
+NO_TARGET = "no_validation"
+
+
+class KernelModel(BaseEstimator):
+    """An estimator whose fitted function is an expansion over some of its training rows."""
+
+    _parameter_constraints: ClassVar[dict[str, list]] = {
+        "kernel": [StrOptions({"linear", "poly", "rbf", "sigmoid", "precomputed"}), callable],
+        "degree": [Interval(Integral, 0, None, closed="left")],
+        "gamma": [StrOptions({"scale", "auto"}), *NON_NEGATIVE],
+        "coef0": FINITE,
+        "n_jobs": [Integral, None],
+    }
+    kernel: Any
+    degree: int
+    gamma: float | str
+    coef0: float
+    n_jobs: int | None
+
+    @property
+    def coef_(self) -> Rows:
+        """w, with a row for each binary problem. Only a linear kernel has one."""
+        check_is_fitted(self)
+        if type(self._kernel) is not Linear:
+            raise AttributeError("coef_ is only available when using a linear kernel")
+        w = self._expansion.by_problem @ self.support_vectors_
+        if sparse.issparse(w):
+            return type(self.support_vectors_)(w)
+        w.flags.writeable = False
+        return w
+
+    def explain(self, X: Any, top: int | None = 10) -> "pd.DataFrame":
+        """The support vectors that drive each score, with contributions that add up to it.
+
+        Parameters
+        ----------
+        X : the rows to explain.
+        top : int or None, default=10
+            How many support vectors to list for each row and binary problem; None lists all.
+
+        Returns
+        -------
+        pandas.DataFrame
+            For each `row` of X and binary `problem`, a line for each `term`: the leading
+            support vectors, the others together, and the intercept. `support` is a training
+            row's position, and its `contribution` is its `coefficient` times its `similarity`.
+        """
+        X = self._new_rows(X)
+        return explanation(
+            self._expansion, X, top, self.support_, self._problem_names(), self.n_jobs
+        )
+
+    def _problem_names(self) -> list[str]:
+        return ["score"]
+
+    def _class_sizes(self) -> Array | None:
+        """The support vectors of each class, if `dual_coef_` has the one-versus-one layout."""
+        return None
+
+    def _training_data(self, X: Any, y: Any = NO_TARGET, **target_checks: Any) -> Any:
+        """X, or X and y, validated."""
+        self._validate_params()
+        X = self._checked(X, reset=True)
+        if self.kernel == "precomputed" and X.shape[0] != X.shape[1]:
+            raise ValueError(f"Precomputed matrix must be a square matrix; got {X.shape}.")
+        if y is NO_TARGET:
+            return X
+        if y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
+        y = _check_y(y, estimator=self, **target_checks)
+        if len(y) != X.shape[0]:
+            check_consistent_length(X, y)
+        return X, y
+
+    def _new_rows(self, X: Any) -> Rows:
+        check_is_fitted(self, "dual_coef_")
+        return self._checked(X, reset=False)
+
+    def _checked(self, X: Any, *, reset: bool) -> Rows:
+        if takes_numbers(self.kernel):
+            checks = {"dtype": np.float64, "order": "C", "accept_sparse": "csr"}
+            return canonical(validate_data(self, X, reset=reset, **checks))
+        rows = as_rows(X)
+        if not rows.shape or not rows.shape[0]:
+            raise ValueError(f"X must be a sequence of one or more rows; got {X!r}.")
+        if rows.ndim == 2 or (not reset and hasattr(self, "n_features_in_")):
+            validate_data(self, rows, reset=reset, skip_check_array=True)
+        return rows
+
+    def _fit_kernel(self, X: Rows, rows: Array, weights: Array) -> Rows:
+        """Settle the kernel on the rows that have weight, and return X cut down to them."""
+        if len(rows) < X.shape[0]:
+            X = X[np.ix_(rows, rows)] if self.kernel == "precomputed" else take(X, rows)
+        self._kernel = fitted_kernel(self.kernel, self.gamma, self.degree, self.coef0, X, weights)
+        return X
+
+    def _set_function(self, X: Rows, support: Array, dual_coef: Array, intercept: Array) -> None:
+        """Keep the fitted function. `support` counts rows of the whole X."""
+        self.shape_fit_ = X.shape
+        self.support_, self.intercept_ = support.astype(np.int32), intercept
+        self.support_vectors_ = np.empty((0, 0)) if self._kernel is None else take(X, support)
+        self.dual_coef_: Rows = dual_coef
+        if sparse.issparse(self.support_vectors_):
+            modern = get_config().get("sparse_interface") == "sparray"
+            container = sparse.csr_array if modern else sparse.csr_matrix
+            self.support_vectors_, self.dual_coef_ = (
+                container(self.support_vectors_),
+                container(dual_coef),
+            )
+        self._build_expansion()
+
+    def _build_expansion(self) -> None:
+        vectors = self.support_ if self._kernel is None else self.support_vectors_
+        coef = dense(self.dual_coef_)
+        self._expansion = Expansion(
+            self._kernel, vectors, coef, self.intercept_, self._class_sizes()
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_expansion"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if self.__sklearn_is_fitted__():
+            self._build_expansion()
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "dual_coef_" in vars(self)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        tags.input_tags.sparse = True
+        return tags
+
+
+class KernelSVM(KernelModel):
+    """A kernel model that the outer loop trains and certifies."""
+
+    _parameter_constraints: ClassVar[dict[str, list]] = {
+        **KernelModel._parameter_constraints,
+        "tol": POSITIVE,
+        "shrinking": ["boolean"],
+        "cache_size": POSITIVE,
+        "verbose": ["verbose"],
+        "max_iter": [Interval(Integral, -1, None, closed="left")],
+        "max_time": [Interval(Real, 0, None, closed="neither"), None],
+        "warm_start": ["boolean"],
+    }
+    tol: float
+    cache_size: float
+    verbose: bool
+    max_iter: int
+    max_time: float | None
+    warm_start: bool
+
+    @contextmanager
+    def _training(self, X: Rows, rows: Array, weights: Array) -> Iterator[Trainer]:
+        """A trainer whose Gram numbers the rows by their position in `rows`."""
+        with own_threads(self.n_jobs) as workers, Budget(self.max_iter, self.max_time) as budget:
+            X = self._fit_kernel(X, rows, weights)
+            name = type(self).__name__
+            with progress_bar(name, budget, self.tol) if self.verbose else nullcontext():
+                yield Trainer(
+                    bind(self._kernel, X, workers), self.tol, budget, self.cache_size, workers
+                )
+
+    def _earlier_coef(self, X: Rows, rows: Array, problems: int) -> sparse.csr_array | None:
+        """For a warm start: the last fit's coefficients, by problem and by position in `rows`."""
+        if not (
+            self.warm_start and self.__sklearn_is_fitted__() and len(self.intercept_) == problems
+        ):
+            return None
+        coef = self._expansion.by_problem
+        shape = problems, max(X.shape[0], self.shape_fit_[0])
+        return sparse.csr_array((coef.data, self.support_[coef.indices], coef.indptr), shape)[
+            :, rows
+        ]
+
+    def _set_certificate(self, fits: Sequence[Fit]) -> None:
+        self.certificate_ = combined([fit.certificate for fit in fits])
+        self.fit_status_ = int(not self.certificate_.converged)

@@ -1,0 +1,92 @@
+"""The methods of a fitted kernel classifier, whichever solver trained it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+from sklearn.utils.validation import check_consistent_length, column_or_1d
+
+from widemargin.estimators.base import KernelModel
+from widemargin.estimators.weights import Labels
+from widemargin.kernels.rows import Rows
+from widemargin.models.fit import Fit
+from widemargin.models.multiclass import OneVersusOne, Strategy, strategy
+
+Array = np.ndarray
+
+
+class KernelClassifier(ClassifierMixin, KernelModel):
+    decision_function_shape = "ovr"
+    break_ties = False
+    multi_class: str
+
+    def decision_function(self, X: Any) -> Array:
+        """The signed scores. With two classes, a positive one speaks for the second.
+
+        Under one versus one, `decision_function_shape="ovo"` gives a column for each pair,
+        and "ovr" one for each class: its votes, with ties broken by its summed scores.
+        """
+        X, scheme = self._new_rows(X), self._strategy
+        if isinstance(scheme, OneVersusOne) and self.decision_function_shape == "ovr":
+            return self._expansion.scores(X, self.n_jobs, scheme.by_class)
+        scores = self._expansion.scores(X, self.n_jobs)
+        return scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def predict(self, X: Any) -> Array:
+        """The class of each row."""
+        if self.break_ties and self.decision_function_shape == "ovo":
+            raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
+        X, scheme = self._new_rows(X), self._strategy
+        if self.break_ties and isinstance(scheme, OneVersusOne):
+            return self.classes_[
+                self._expansion.scores(X, self.n_jobs, scheme.by_class).argmax(axis=1)
+            ]
+        return self.classes_[self._expansion.winners(X, scheme, self.n_jobs)]
+
+    def ambiguous(self, X: Any) -> Array:
+        """True for the rows that the multiclass strategy cannot settle.
+
+        Under one versus one, no class wins all of its pairs. Under one versus all, the
+        positive scores are not exactly one. With two classes, the score is zero.
+        """
+        X = self._new_rows(X)
+        return self._expansion.scores(X, self.n_jobs, self._strategy.ambiguous)
+
+    def slack(self, X: Any, y: Any) -> Array:
+        """How far each row falls short of its margin: max(0, 1 - sign * score).
+
+        There is a column for each binary problem, with 0 for rows that take no part in it.
+        A slack above 1 is a mistake; the distance past the margin is slack * margin_ / 2.
+        """
+        X, y = self._new_rows(X), column_or_1d(y)
+        check_consistent_length(X, y)
+        matches = y[:, None] == self.classes_
+        if not matches.any(axis=1).all():
+            unknown = y[~matches.any(axis=1)][:1].tolist()[0]
+            raise ValueError(f"y holds the label {unknown!r}, which the model never saw.")
+        signs = self._strategy.signs(matches.argmax(axis=1))
+        return np.maximum(0, np.abs(signs) - signs * self._expansion.scores(X, self.n_jobs))
+
+    def _set_classifier(self, X: Rows, labels: Labels, fits: Sequence[Fit]) -> None:
+        """Keep the binary fits, whose rows are positions in `labels.rows`."""
+        self.classes_, self.class_weight_ = labels.classes, labels.class_weight
+        self._multi_class = self.multi_class
+        support, dual_coef = self._strategy.assemble(fits, labels.codes)
+        self.n_support_ = np.bincount(labels.codes[support], minlength=len(self.classes_)).astype(
+            np.int32
+        )
+        self.n_iter_ = np.array([fit.steps for fit in fits])
+        self._set_function(
+            X, labels.rows[support], dual_coef, np.array([fit.intercept for fit in fits])
+        )
+
+    @property
+    def _strategy(self) -> Strategy:
+        return strategy(len(self.classes_), self._multi_class)
+
+    def _class_sizes(self) -> Array | None:
+        return self.n_support_ if isinstance(self._strategy, OneVersusOne) else None
+
+    def _problem_names(self) -> list[str]:
+        return self._strategy.names(self.classes_)

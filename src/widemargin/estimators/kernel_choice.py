@@ -1,0 +1,70 @@
+"""From scikit-learn's `kernel`, `gamma`, `degree` and `coef0` to a fitted kernel object."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import clone
+
+from widemargin.kernels import RBF, Kernel, Linear, Polynomial, Sigmoid
+from widemargin.kernels.base import fit_kernel
+from widemargin.kernels.rows import Rows
+
+NUMBERS_AT_ONCE = 2**16
+
+
+class Function(Kernel):
+    """A user's function of two sets of rows."""
+
+    def __init__(self, function: Callable[[Rows, Rows], np.ndarray]) -> None:
+        self.function = function
+
+    def matrix(self, X: Rows, Z: Rows) -> np.ndarray:
+        return self.function(X, Z)
+
+
+def takes_numbers(kernel: Any) -> bool:
+    return isinstance(kernel, str) or getattr(kernel, "_numeric", False)
+
+
+def fitted_kernel(
+    kernel: Any, gamma: float | str, degree: int, coef0: float, X: Rows, weights: np.ndarray
+) -> Kernel | None:
+    """None stands for precomputed values."""
+    if isinstance(kernel, Kernel):
+        kernel = clone(kernel)
+        kernel._check()
+        fit_kernel(kernel, X, None if (weights == 1).all() else weights)
+        return kernel
+    if callable(kernel):
+        return Function(kernel)
+    if kernel in ("precomputed", "linear"):
+        return Linear() if kernel == "linear" else None
+    if isinstance(gamma, str):
+        gamma = scale_gamma(X, weights) if gamma == "scale" else 1 / X.shape[1]
+    if kernel == "poly":
+        return Polynomial(int(degree), float(gamma), float(coef0))
+    return RBF(float(gamma)) if kernel == "rbf" else Sigmoid(float(gamma), float(coef0))
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def scale_gamma(X: Rows, weights: np.ndarray) -> float:
+    """1 / (features * the variance of all entries), with each row counted by its weight."""
+    share, width = weights / weights.sum(), X.shape[1]
+    if sparse.issparse(X):
+        stored = np.diff(X.indptr)
+        by_entry = np.repeat(share, stored)
+        mean = by_entry @ X.data / width
+        spread = by_entry @ (X.data - mean) ** 2 + share @ (float(width) - stored) * mean**2
+    else:
+        mean, spread, step = (share @ X).sum() / width, 0.0, 1 + NUMBERS_AT_ONCE // width
+        for start in range(0, len(X), step):
+            centred = X[start : start + step] - mean
+            spread += share[start : start + step] @ np.einsum("ij,ij->i", centred, centred)
+    if not np.isfinite(spread):
+        raise ValueError("The variance of X overflows. Scale the features.")
+    if spread <= width * (1e-12 * mean) ** 2 + 1e-300:  # all that is left of constant X is rounding
+        return 1.0
+    # Dropping the last digits makes the order of summation, and so the container, immaterial.
+    return float(f"{1 / spread:.10e}")

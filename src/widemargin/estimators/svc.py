@@ -1,0 +1,181 @@
+"""Support vector classification."""
+
+from numbers import Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.utils._param_validation import Interval, StrOptions
+
+from widemargin.estimators.base import KernelSVM
+from widemargin.estimators.classifier import KernelClassifier
+from widemargin.estimators.convergence import warn_unless_converged
+from widemargin.estimators.weights import weighted_labels
+from widemargin.models.fit import Fit
+from widemargin.models.multiclass import strategy
+from widemargin.solvers.formulations import classification
+from widemargin.solvers.trainer import Solve
+
+Array = np.ndarray
+
+
+class BaseSVC(KernelClassifier, KernelSVM):
+    _parameter_constraints: ClassVar[dict[str, list]] = {
+        **KernelSVM._parameter_constraints,
+        "class_weight": [StrOptions({"balanced"}), dict, None],
+        "decision_function_shape": [StrOptions({"ovr", "ovo"})],
+        "multi_class": [StrOptions({"ovr", "ovo"})],
+        "break_ties": ["boolean"],
+        "probability": ["boolean"],
+        "random_state": ["random_state"],
+    }
+    class_weight: Any
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train on X and y. A row's weight acts exactly as that many copies of it."""
+        X, y = self._training_data(X, y)
+        labels = weighted_labels(y, sample_weight, self.class_weight)
+        scheme, weight = strategy(len(labels.classes), self.multi_class), labels.weight
+        rows = scheme.rows(labels.codes)
+        earlier = self._earlier_coef(X, labels.rows, len(rows))
+
+        def fit_binary(k: int, solve: Solve) -> Fit:
+            samples = rows[k]
+            guess = None if earlier is None else earlier[[k]].toarray()[0, samples]
+            return self._fit_binary(
+                solve, samples, scheme.sign(k, labels.codes[samples]), weight[samples], guess
+            )
+
+        with self._training(X, labels.rows, labels.sample_weight) as trainer:
+            fits = trainer.map(fit_binary, rows)
+        self._set_classifier(X, labels, fits)
+        self._set_certificate(fits)
+        with np.errstate(divide="ignore"):
+            self.margin_ = 2 / np.sqrt([max(0.0, fit.squared_norm) for fit in fits])
+        warn_unless_converged(self.certificate_, self.tol)
+        return self
+
+    def _fit_binary(
+        self, solve: Solve, samples: Array, sign: Array, weight: Array, guess: Array | None
+    ) -> Fit:
+        raise NotImplementedError
+
+
+class SVC(BaseSVC):
+    """Support vector classification, with a certificate of convergence.
+
+    The parameters and attributes of scikit-learn's SVC keep their meaning. The additions are
+    `C=numpy.inf`, kernel objects, and everything from `slack_power` on.
+
+    Parameters
+    ----------
+    C : float, default=1.0
+        The price of slack. `numpy.inf` asks for a hard margin, and raises `NotSeparableError`
+        if there is none.
+    kernel : {"rbf", "linear", "poly", "sigmoid", "precomputed"}, Kernel or callable
+        A callable is asked for the matrix between two sets of rows, a tile at a time.
+    degree : int, default=3
+    gamma : {"scale", "auto"} or float, default="scale"
+    coef0 : float, default=0.0
+        The parameters of the kernels named by a string. A `Kernel` carries its own.
+    shrinking : bool, default=True
+        Accepted for compatibility; the solver always shrinks, which changes no result.
+    probability : bool, default=False
+    tol : float, default=1e-3
+        The largest KKT violation that counts as converged.
+    cache_size : float, default=200
+        Megabytes of kernel values to keep.
+    class_weight : dict or "balanced", default=None
+    verbose : bool, default=False
+        Show a progress bar on stderr.
+    max_iter : int, default=-1
+        The most SMO steps for each binary problem; -1 is no limit.
+    decision_function_shape : {"ovr", "ovo"}, default="ovr"
+    break_ties : bool, default=False
+    random_state : int, RandomState or None, default=None
+        Seeds the folds of `probability=True`.
+    slack_power : float, default=1.0
+        The primal pays C times the sum of slack to this power, which is 1 or more.
+    multi_class : {"ovo", "ovr"}, default="ovo"
+        A classifier for each pair of classes, or for each class against the rest.
+    n_jobs : int, default=None
+        Threads; None is as many as BLAS is allowed. It changes no result.
+    warm_start : bool, default=False
+        Start from the last fit's coefficients.
+    max_time : float, default=None
+        Seconds after which to return the best model so far.
+
+    Attributes
+    ----------
+    certificate_ : Certificate
+        `converged`, `stop_reason`, `kkt_violation`, `primal` and `dual`.
+    margin_ : ndarray
+        2 / ‖w‖ for each binary problem.
+    classes_, class_weight_, coef_, dual_coef_, fit_status_, intercept_, n_iter_, n_support_, \
+shape_fit_, support_, support_vectors_
+        As in scikit-learn. Under "ovr", `dual_coef_` has a row for each class.
+
+    Examples
+    --------
+    >>> model = SVC(kernel="linear", C=np.inf).fit([[0, 0], [2, 0], [3, 1]], ["a", "b", "b"])
+    >>> model.predict([[1.5, 9]]).item(), model.margin_.round(6).item()
+    ('b', 2.0)
+    >>> model.certificate_.converged
+    True
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list]] = {
+        **BaseSVC._parameter_constraints,
+        "C": [Interval(Real, 0, None, closed="right")],
+        "slack_power": [Interval(Real, 1, None, closed="left")],
+    }
+
+    def __init__(
+        self,
+        *,
+        C: float = 1.0,
+        kernel: Any = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        shrinking: bool = True,
+        probability: bool = False,
+        tol: float = 1e-3,
+        cache_size: float = 200,
+        class_weight: Any = None,
+        verbose: bool = False,
+        max_iter: int = -1,
+        decision_function_shape: str = "ovr",
+        break_ties: bool = False,
+        random_state: Any = None,
+        slack_power: float = 1.0,
+        multi_class: str = "ovo",
+        n_jobs: int | None = None,
+        warm_start: bool = False,
+        max_time: float | None = None,
+    ) -> None:
+        self.C = C
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.shrinking = shrinking
+        self.probability = probability
+        self.tol = tol
+        self.cache_size = cache_size
+        self.class_weight = class_weight
+        self.verbose = verbose
+        self.max_iter = max_iter
+        self.decision_function_shape = decision_function_shape
+        self.break_ties = break_ties
+        self.random_state = random_state
+        self.slack_power = slack_power
+        self.multi_class = multi_class
+        self.n_jobs = n_jobs
+        self.warm_start = warm_start
+        self.max_time = max_time
+
+    def _fit_binary(
+        self, solve: Solve, samples: Array, sign: Array, weight: Array, guess: Array | None
+    ) -> Fit:
+        problem = classification(samples, sign, self.C * weight, float(self.slack_power))
+        return Fit.of(problem, solve(problem if guess is None else problem.started_near(guess)))

@@ -1,0 +1,79 @@
+"""The two faces of a kernel bound to data: `Gram` for training and `Basis` for prediction."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from widemargin.kernels.rows import Rows
+
+LARGEST_ENTRY = 1e30
+
+
+class Gram(ABC):
+    """The kernel matrix of the training rows, addressed by int64 arrays of row numbers.
+
+    Attributes
+    ----------
+    size : the number of rows.
+    entry_cost : roughly the nanoseconds that one entry takes to compute.
+    rounding : None for float64 entries; for float32, a bound for each row on their error.
+    features : under the plain linear kernel, the rows themselves, for solvers that keep w.
+    """
+
+    size: int
+    entry_cost: float
+    rounding: np.ndarray | None = None
+    features: Rows | None = None
+
+    @abstractmethod
+    def block(self, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+        """K[rows, cols], contiguous."""
+
+    @abstractmethod
+    def matvec(self, cols: np.ndarray, coef: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """K[rows, cols] @ coef, in float64. `rows` has no repeats."""
+
+    @property
+    def exact(self) -> "Gram":
+        """The same matrix with float64 entries."""
+        return self
+
+
+class Basis(ABC):
+    """The kernel between new rows and fixed ones, with coefficients on the fixed ones.
+
+    `coef` has a column for each fixed row and a row for each output. `edges` cuts the fixed
+    rows into segments, whose sums are kept apart.
+    """
+
+    entry_cost: float
+
+    def __init__(self, coef: np.ndarray, edges: np.ndarray) -> None:
+        self.coef = coef
+        self.edges = edges
+
+    @abstractmethod
+    def block(self, X: Rows) -> np.ndarray:
+        """The float64 kernel matrix between X and the fixed rows."""
+
+    def sums(self, X: Rows) -> np.ndarray:
+        """The weighted sums of `block(X)`, with shape (rows, segments, outputs)."""
+        K = self.block(X)
+        segments = map(slice, self.edges[:-1], self.edges[1:])
+        return np.stack([K[:, s] @ self.coef[:, s].T for s in segments], axis=1)
+
+    def rough_sums(self, X: Rows) -> tuple[np.ndarray, np.ndarray] | None:
+        """Where it is faster: `sums` in float32, and each row's bound on an entry's error."""
+        return None
+
+
+def check_magnitude(largest: float) -> None:
+    """Refuse kernel values that leave no digits for a margin of 1."""
+    if np.isnan(largest):
+        raise ValueError("The kernel gave NaN. Check its definition, or scale X against overflow.")
+    if largest > LARGEST_ENTRY:
+        raise ValueError(
+            f"Kernel values overflow: they reach {largest:.1e}, and the limit is "
+            f"{LARGEST_ENTRY:.0e}. Scale the features (with StandardScaler, say), "
+            "or lower gamma or degree."
+        )

@@ -1,0 +1,128 @@
+"""Rows of numbers arranged for the compiled tiles: centred, and dense or sparse by density."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from widemargin._runtime.jit import frozen
+from widemargin._runtime.threads import parallel_map
+from widemargin.kernels.rows import Rows
+
+SAMPLE_ROWS = 127
+SPARSE_BELOW = 0.25
+WIDEST_PANEL = 1024  # past this, dense panels of sparse rows fall out of the processor's cache
+WIDEST_INDEX = 2**18  # past this, features are renumbered to those in use
+NUMBERS_AT_ONCE = 2**18
+NO_STARTS = frozen(np.zeros(1, np.int64))
+
+
+class Points(NamedTuple):
+    """Dense rows, flat and with `indices` None; or CSR."""
+
+    values: np.ndarray
+    indices: np.ndarray | None
+    starts: np.ndarray
+    norms: np.ndarray
+    width: int
+
+
+class Layout:
+    """The arrangement that suits some rows, for them and for all rows that meet them later.
+
+    It follows from the values alone, so a dense and a sparse container give the same bits.
+    Distances do not change under a shift, and lose fewer digits after one. The centre is
+    the median, which leaves sparse columns sparse.
+    """
+
+    def __init__(self, X: Rows, *, centred: bool) -> None:
+        self.features = None
+        if sparse.issparse(X) and X.shape[1] > WIDEST_INDEX:
+            self.features = np.unique(X.indices)
+        sample = self._renumbered(X[:: -(-X.shape[0] // SAMPLE_ROWS)])
+        count, self.width = sample.shape
+        self.centre = _median(sample) if centred else np.zeros(self.width)
+        if X.shape[1] * SPARSE_BELOW <= 2:
+            self.is_sparse, self.non_zeros = False, float(self.width)
+        else:
+            off_centre = self._shifted(sample).data if sparse.issparse(X) else sample != self.centre
+            self.non_zeros = np.count_nonzero(off_centre) / count + 2
+            self.is_sparse = self.non_zeros < SPARSE_BELOW * X.shape[1]
+        self.is_inverted = self.is_sparse and X.shape[1] > WIDEST_PANEL
+
+    def points(self, X: Rows, dtype: type, workers: int = 1, *, shift: bool = True) -> Points:
+        """Without `shift`, dense float64 rows are used where they lie."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            if self.is_sparse:
+                return self._sparse_points(X, dtype, workers)
+            if shift or sparse.issparse(X) or dtype is not np.float64:
+                return self._dense_points(X, dtype, workers, self.centre * shift)
+            X = frozen(X)
+            return Points(X.ravel(), None, NO_STARTS, np.einsum("ij,ij->i", X, X), self.width)
+
+    def _dense_points(self, X: Rows, dtype: type, workers: int, centre: np.ndarray) -> Points:
+        values: np.ndarray = np.empty(X.shape, dtype)
+        norms: np.ndarray = np.empty(len(values), dtype)
+
+        @np.errstate(over="ignore", invalid="ignore")
+        def convert(rows: slice) -> None:
+            part = X[rows].toarray() if sparse.issparse(X) else X[rows]
+            np.subtract(part, centre, out=values[rows], casting="same_kind")
+            np.einsum("ij,ij->i", values[rows], values[rows], out=norms[rows])
+
+        parallel_map(convert, _chunks(X), workers)
+        return Points(frozen(values).ravel(), None, NO_STARTS, norms, self.width)
+
+    def _sparse_points(self, X: Rows, dtype: type, workers: int) -> Points:
+        if sparse.issparse(X) or self.features is not None:
+            X = self._shifted(self._renumbered(X if sparse.issparse(X) else sparse.csr_array(X)))
+            values, indices, counts = X.data, X.indices, np.diff(X.indptr)
+        else:
+            parts = parallel_map(lambda rows: self._compress(X[rows]), _chunks(X), workers)
+            values, indices, counts = map(np.concatenate, zip(*parts, strict=True))
+        values = values.astype(dtype, copy=False)
+        owners = np.repeat(np.arange(len(counts)), counts)
+        norms = np.bincount(owners, np.square(values, dtype=np.float64), len(counts)).astype(dtype)
+        starts = np.concatenate([NO_STARTS, np.cumsum(counts)])
+        indices = indices.astype(np.int32, copy=False)
+        return Points(frozen(values), frozen(indices), frozen(starts), norms, self.width)
+
+    def _compress(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        rows, indices = np.divmod(np.flatnonzero(self.centre != X), self.width)
+        return X[rows, indices] - self.centre[indices], indices, np.bincount(rows, minlength=len(X))
+
+    def _shifted(self, X: Rows) -> Rows:
+        moved, count = np.flatnonzero(self.centre != 0), X.shape[0]
+        if not len(moved):
+            return X
+        repeated = np.tile(self.centre[moved], count), np.tile(moved, count)
+        return X - type(X)((*repeated, len(moved) * np.arange(count + 1)), shape=X.shape)
+
+    def _renumbered(self, X: Rows) -> Rows:
+        """Features that the first rows never use count in norms only, so they share a column."""
+        if self.features is None:
+            return X
+        known = np.isin(X.indices, self.features)
+        indices = np.where(known, np.searchsorted(self.features, X.indices), len(self.features))
+        parts = X.data, indices, X.indptr
+        renumbered = sparse.csr_array(parts, shape=(X.shape[0], len(self.features) + 1), copy=True)
+        if not known.all():
+            renumbered.data[~known] **= 2
+            renumbered.sum_duplicates()
+            renumbered.data[renumbered.indices == len(self.features)] **= 0.5
+        return renumbered
+
+
+def _median(sample: Rows) -> np.ndarray:
+    count, width = sample.shape
+    if not sparse.issparse(sample):
+        return np.sort(sample, axis=0)[count // 2]
+    crowded = np.flatnonzero(2 * np.bincount(sample.indices, minlength=width) >= count)
+    centre = np.zeros(width)
+    centre[crowded] = _median(sample[:, crowded].toarray())
+    return centre
+
+
+def _chunks(X: Rows) -> list[slice]:
+    step = 1 + NUMBERS_AT_ONCE // max(1, X.shape[1])
+    return [slice(start, start + step) for start in range(0, X.shape[0], step)]

@@ -1,0 +1,132 @@
+"""Compiled pairwise quantities: a few streamed rows against a band of packed columns.
+
+The many rows are read where they lie, through an index. The few columns are packed once, so that
+one vector holds the same feature of several columns. Each entry sums its features in order, and
+so has the same bits in whatever tile, batch or thread it is computed.
+"""
+
+import numpy as np
+
+from widemargin._runtime.jit import compiled, inner
+from widemargin._runtime.simd import element, filled, fma, lanes, load, store
+
+Array = np.ndarray
+REGISTER_ROWS = 6  # six rows by one vector fill twelve of AVX2's sixteen registers
+REGISTER_PANELS = 4
+
+
+@compiled()
+def pack_panels(
+    values: Array, indices: Array | None, starts: Array, width: int, cols: Array, size: int
+) -> Array:
+    """The columns as panels[column // lanes, feature, column % lanes], flat, padded to `size`."""
+    step = lanes(values)
+    panels = np.zeros(size * width, values.dtype)
+    for c in range(len(cols)):
+        corner = c // step * step * width + c % step
+        if indices is None:
+            for k in range(width):
+                panels[corner + k * step] = element(values, cols[c] * width + k)
+        else:
+            for p in range(starts[cols[c]], starts[cols[c] + 1]):
+                panels[corner + indices[p] * step] = values[p]
+    return panels
+
+
+@compiled()
+def pack_postings(
+    values: Array, indices: Array, starts: Array, width: int, cols: Array
+) -> tuple[Array, Array, Array]:
+    """The columns as an inverted index: for each feature, its values and who has them."""
+    bounds = np.zeros(width + 2, np.int64)
+    for col in cols:
+        for p in range(starts[col], starts[col + 1]):
+            bounds[indices[p] + 2] += 1
+    for k in range(2, width + 2):
+        bounds[k] += bounds[k - 1]
+    postings, owners = np.empty(bounds[-1], values.dtype), np.empty(bounds[-1], np.uint32)
+    for c in range(len(cols)):
+        for p in range(starts[cols[c]], starts[cols[c] + 1]):
+            slot = bounds[indices[p] + 1]
+            postings[slot], owners[slot] = values[p], c
+            bounds[indices[p] + 1] = slot + 1
+    return postings, owners, bounds
+
+
+@inner
+def dense_products(
+    values: Array, width: int, rows: Array, panels: Array, first: int, last: int,
+    differences: bool, tile: Array,
+) -> None:  # fmt: skip
+    """Dot products or, with `differences`, squared distances that suffer no cancellation."""
+    step, stride, end = lanes(values), tile.shape[1], len(rows) - 1
+    for c in range(first, last, step):
+        for r in range(0, len(rows), REGISTER_ROWS):
+            x0, x1 = rows[r] * width, rows[min(r + 1, end)] * width
+            x2, x3 = rows[min(r + 2, end)] * width, rows[min(r + 3, end)] * width
+            x4, x5 = rows[min(r + 4, end)] * width, rows[min(r + 5, end)] * width
+            s0 = s1 = s2 = s3 = s4 = s5 = filled(values, 0)
+            if differences:
+                for k in range(width):
+                    z = load(panels, c * width + k * step)
+                    d0, d1 = z - element(values, x0 + k), z - element(values, x1 + k)
+                    d2, d3 = z - element(values, x2 + k), z - element(values, x3 + k)
+                    d4, d5 = z - element(values, x4 + k), z - element(values, x5 + k)
+                    s0, s1, s2 = fma(d0, d0, s0), fma(d1, d1, s1), fma(d2, d2, s2)
+                    s3, s4, s5 = fma(d3, d3, s3), fma(d4, d4, s4), fma(d5, d5, s5)
+            else:
+                for k in range(width):
+                    z = load(panels, c * width + k * step)
+                    s0 = fma(z, element(values, x0 + k), s0)
+                    s1 = fma(z, element(values, x1 + k), s1)
+                    s2 = fma(z, element(values, x2 + k), s2)
+                    s3 = fma(z, element(values, x3 + k), s3)
+                    s4 = fma(z, element(values, x4 + k), s4)
+                    s5 = fma(z, element(values, x5 + k), s5)
+            corner = r * stride + c - first
+            store(tile, corner, s0)
+            store(tile, corner + stride, s1)
+            store(tile, corner + 2 * stride, s2)
+            store(tile, corner + 3 * stride, s3)
+            store(tile, corner + 4 * stride, s4)
+            store(tile, corner + 5 * stride, s5)
+
+
+@inner
+def sparse_products(
+    values: Array, indices: Array, starts: Array, width: int, rows: Array, panels: Array,
+    first: int, last: int, tile: Array,
+) -> None:  # fmt: skip
+    """Dot products from the rows' non-zeros alone, against dense panels."""
+    step = lanes(values)
+    panel = step * width
+    for c in range(first, last, REGISTER_PANELS * step):
+        for r in range(len(rows)):
+            s0 = s1 = s2 = s3 = filled(values, 0)
+            for p in range(element(starts, rows[r]), element(starts, rows[r] + 1)):
+                x, at = element(values, p), c * width + element(indices, p) * step
+                s0 = fma(load(panels, at), x, s0)
+                s1 = fma(load(panels, at + panel), x, s1)
+                s2 = fma(load(panels, at + 2 * panel), x, s2)
+                s3 = fma(load(panels, at + 3 * panel), x, s3)
+            corner = r * tile.shape[1] + c - first
+            store(tile, corner, s0)
+            store(tile, corner + step, s1)
+            store(tile, corner + 2 * step, s2)
+            store(tile, corner + 3 * step, s3)
+
+
+@inner
+def inverted_products(
+    values: Array, indices: Array, starts: Array, rows: Array, postings: Array, owners: Array,
+    bounds: Array, tile: Array,
+) -> None:  # fmt: skip
+    """Dot products from the features that both sides have, as a search engine finds them."""
+    for r in range(len(rows)):
+        dots = tile[r]
+        for c in range(0, len(dots), lanes(dots)):
+            store(dots, c, filled(dots, 0))
+        for p in range(starts[rows[r]], starts[rows[r] + 1]):
+            x, k = element(values, p), element(indices, p)
+            for q in range(element(bounds, k), element(bounds, k + 1)):
+                dots[element(owners, q)] += x * element(postings, q)

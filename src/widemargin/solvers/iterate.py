@@ -1,0 +1,175 @@
+"""A feasible point and its gradient, kept in step."""
+
+import operator
+from typing import NamedTuple
+
+import numpy as np
+
+from widemargin.gram.base import Gram
+from widemargin.solvers.problem import Problem
+from widemargin.solvers.selection import extremes, violators, working_set
+
+Array = np.ndarray
+EVERY = slice(None)
+DRIFT = 1e-6  # of the gradient's size: far above what float64 updates accumulate
+
+
+class Totals(NamedTuple):
+    """Sums over the whole problem, even when taken in a part of it."""
+
+    support: int
+    absolute: float  # of |b|
+    squares: float  # of b²
+    dual: float
+
+
+class Iterate:
+    """Everything in the outer loop that touches all variables goes through this class."""
+
+    def __init__(self, gram: Gram, problem: Problem, g: Array | None = None) -> None:
+        self.gram, self.problem, self.size = gram, problem, len(problem.samples)
+        self.b = problem.start.copy()
+        self.limits = np.empty((2, 2))
+        self._outside = Totals(0, 0.0, 0.0, 0.0)  # what a part leaves out
+        self._origin: tuple[Array | float, Array] = (0.0, problem.target)  # a b, and t - Kb there
+        self._candidates, self._taken = np.empty(self.size, np.int64), np.zeros(self.size, bool)
+        self._rows, self._places = _distinct(problem.samples)
+        self._roughest = np.abs(self.b).sum()
+        if g is None:
+            support, g = self.b.nonzero()[0], problem.gradient
+            if g is None and len(support):
+                g = problem.target - self._times(gram, support, self.b[support])
+            g = (problem.target if g is None else g) - problem.slack(self.b)
+        self.g: Array = g
+
+    @property
+    def state(self) -> tuple[Array, Array, Array, Array, int]:
+        return self.b, self.g, self.problem.lower, self.problem.upper, self.problem.split
+
+    def violation(self) -> float:
+        return extremes(*self.state, self.limits)
+
+    def violators(self) -> Array:
+        """The variables that can still take part in a step. Follows `violation`."""
+        return self._candidates[: violators(*self.state, self.limits, self._candidates)]
+
+    def choose(self, candidates: Array, kept: Array, size: int) -> Array:
+        """The kept variables and the worst candidates, `size` at most."""
+        chosen = np.empty(size, np.int64)
+        chosen[: len(kept)] = kept
+        heaps = (2, (size - len(kept)) // 2)
+        scratch = np.full(heaps, -np.inf), np.empty(heaps, np.int64)
+        count = working_set(
+            *self.state, self.limits, candidates, self._taken, len(kept), *scratch, chosen
+        )
+        return chosen[:count]
+
+    def free(self, variables: Array) -> Array:
+        b = self.b[variables]
+        return variables[(b > self.problem.lower[variables]) & (b < self.problem.upper[variables])]
+
+    def totals(self) -> Totals:
+        b, (first_b, first_gradient) = self.b, self._origin
+        dual = (b - first_b) @ (self.g + first_gradient) / 2
+        if self.problem.cost is not None:
+            slack = self.problem.slack(b)
+            dual += ((b - first_b) / 2 - (1 - 1 / self.problem.power) * b) @ slack
+        own = np.count_nonzero(b), np.abs(b).sum(), b @ b, dual
+        return Totals(*map(operator.add, self._outside, own))
+
+    def noise(self) -> float:
+        """Some ten times the error that float32 entries typically leave in g."""
+        rounding = self.gram.rounding
+        return (
+            0.0
+            if rounding is None
+            else np.sqrt(self.totals().squares) * rounding[self._rows].mean()
+        )
+
+    def move(self, variables: Array, values: Array) -> Array:
+        """Give the variables new values, and return those that changed."""
+        old = self.b[variables]
+        changed = (values != old).nonzero()[0]
+        moved, values, old = variables[changed], values[changed], old[changed]
+        self.g -= self._times(self.gram, moved, values - old)
+        if self.problem.cost is not None:
+            self.g[moved] -= self.problem.slack(values, moved) - self.problem.slack(old, moved)
+        self.b[moved] = values
+        return moved
+
+    def part(self, variables: Array) -> "Iterate":
+        """These variables as a problem of their own, with the rest held still."""
+        part = Iterate(
+            self.gram, self.problem.part(variables, self.b[variables]), self.g[variables]
+        )
+        part._origin = part.problem.start, part.g + part.problem.slack(part.b)
+        part._outside = Totals(*map(operator.sub, self.totals(), part.totals()))
+        return part
+
+    def absorb(self, variables: Array, part: "Iterate") -> None:
+        """Take over a part's progress, and catch the other gradients up in one pass."""
+        change = part.b - self.b[variables]
+        changed = change.nonzero()[0]
+        rest = np.ones(self.size, bool)
+        rest[variables] = False
+        others = rest.nonzero()[0]
+        self.g[others] -= self._times(self.gram, variables[changed], change[changed], others)
+        self.b[variables], self.g[variables] = part.b, part.g
+
+    def verify(self, rounding: Array | None) -> float:
+        """The violation, with every gradient that could decide it recomputed in float64.
+
+        `rounding` bounds the error of the float32 entries that the gradient has seen.
+        """
+        b, g = self.b, self.g
+        self._roughest = max(self._roughest, np.abs(b).sum())
+        doubt = DRIFT * (np.abs(self.problem.target) + np.abs(g).max())
+        if rounding is not None:
+            doubt += self._roughest * rounding[self.problem.samples]
+        checked = np.zeros(self.size, bool)
+        while len(suspects := (self._may_decide(doubt) & ~checked).nonzero()[0]):
+            before = g[suspects]
+            self.recompute(suspects)
+            if (np.abs(g[suspects] - before) > doubt[suspects]).any():
+                doubt[:] = np.inf  # the bound has failed, so trust nothing
+            doubt[suspects], checked[suspects] = 0, True
+        return self.violation()
+
+    def recompute(self, variables: Array | slice = EVERY) -> None:
+        support, problem = self.b.nonzero()[0], self.problem
+        fitted = self._times(self.gram.exact, support, self.b[support], variables)
+        self.g[variables] = (
+            problem.target[variables] - fitted - problem.slack(self.b[variables], variables)
+        )
+
+    def _may_decide(self, doubt: Array) -> Array:
+        """Which variables could hold their group's extreme, if each g is off by `doubt`."""
+        b, g, lower, upper, split = self.state
+        sure, rises, falls = np.empty((2, 2)), b < upper, b > lower
+        extremes(b, g - doubt, lower, upper, split, sure)
+        tops = np.repeat(sure[:, 0], [split, self.size - split])
+        extremes(b, g + doubt, lower, upper, split, sure)
+        bottoms = np.repeat(sure[:, 1], [split, self.size - split])
+        return (rises & (g + doubt >= tops)) | (falls & (g - doubt <= bottoms))
+
+    def _times(
+        self, gram: Gram, variables: Array, coef: Array, where: Array | slice = EVERY
+    ) -> Array:
+        """K[where, variables] @ coef, once for each row however many variables stand on it."""
+        samples = self.problem.samples
+        if isinstance(where, slice):
+            rows, places = self._rows, self._places
+        else:
+            rows, places = (
+                (samples[where], EVERY) if self._places is EVERY else _distinct(samples[where])
+            )
+        return gram.matvec(samples[variables], coef, rows)[places]
+
+
+def _distinct(samples: Array) -> tuple[Array, Array | slice]:
+    """The rows without repeats, and where each variable's row is among them."""
+    used = np.zeros(samples.max(initial=0) + 1, bool)
+    used[samples] = True
+    if np.count_nonzero(used) == len(samples):
+        return samples, EVERY
+    return used.nonzero()[0], (used.cumsum() - 1)[samples]

@@ -1,0 +1,84 @@
+"""Why every fit ends: watches for a descent that makes no progress, or that has no bottom."""
+
+import numpy as np
+from scipy import sparse
+from sklearn.preprocessing import normalize
+
+from widemargin.gram.base import Gram
+from widemargin.kernels.rows import Rows
+from widemargin.solvers.iterate import Iterate
+from widemargin.solvers.problem import NotSeparableError, Problem
+
+FIRST_LOOK = 32  # rounds
+LEAST_GAIN = 1e-9  # of the objective
+THINNEST_MARGIN = 1e-5  # of the data's radius; near it float64 runs out of digits
+RUNAWAY = 1e30
+ADVICE = "Use a finite C or a more flexible kernel, and look for equal rows with different labels."
+
+
+class StallWatch:
+    """Each time the rounds have doubled, the objective or the best violation must have improved."""
+
+    def __init__(self) -> None:
+        self.rounds, self.next_look = 0, FIRST_LOOK
+        self.best_gap = self.gap_to_beat = np.inf
+        self.last_dual = -np.inf
+
+    def sees_no_progress(self, iterate: Iterate, gap: float) -> bool:
+        self.rounds, self.best_gap = self.rounds + 1, min(self.best_gap, gap)
+        if self.rounds < self.next_look:
+            return False
+        dual = iterate.totals().dual
+        stalled = self.best_gap > self.gap_to_beat and dual - self.last_dual <= LEAST_GAIN * abs(
+            dual
+        )
+        self.next_look, self.gap_to_beat, self.last_dual = 2 * self.rounds, self.best_gap / 2, dual
+        return stalled
+
+
+class MarginWatch:
+    """Without upper bounds, b grows for ever if the classes overlap or the kernel is indefinite."""
+
+    def __init__(self, gram: Gram, problem: Problem) -> None:
+        some = problem.samples[:: -(-len(problem.samples) // 128)]
+        K = gram.exact.block(some, some)
+        radius = np.sqrt(np.abs(K.diagonal()[:, None] + K.diagonal() - 2 * K).max()) / 2
+        self.thinnest, self.features = THINNEST_MARGIN * radius, gram.features
+
+    def check(self, iterate: Iterate) -> None:
+        _, absolute, _, dual = iterate.totals()
+        if iterate.problem.cost is not None:
+            if not dual < RUNAWAY * iterate.problem.cost.max():
+                raise ValueError(
+                    "The problem has no optimum: slack_power above 1 needs a positive "
+                    "semidefinite kernel, or a smaller C. See kernels.check_mercer."
+                )
+            return
+        # Any feasible b bounds the margin by 2 sqrt(b'Kb) / sum|b|.
+        widest = 2 * np.sqrt(max(0.0, 2 * (absolute - dual))) / absolute
+        if widest > self.thinnest:
+            return
+        if self.features is None:
+            raise NotSeparableError(
+                "A hard margin (C=inf) is impossible: with this kernel the classes overlap, or "
+                f"their margin is below {THINNEST_MARGIN:g} of the data's radius. {ADVICE}"
+            )
+        support = iterate.b.nonzero()[0]
+        if not separable(
+            self.features[iterate.problem.samples[support]], iterate.problem.target[support]
+        ):
+            raise NotSeparableError(
+                f"A hard margin (C=inf) is impossible: no hyperplane separates the data. {ADVICE}"
+            )
+        self.thinnest = widest / 10
+
+
+def separable(X: Rows, sign: np.ndarray) -> bool:
+    """Whether some w and b give sign (X w + b) >= 1, decided by a linear program."""
+    from scipy.optimize import linprog
+
+    X = X if sparse.issparse(X) else X - np.median(X, axis=0)
+    rows = sparse.hstack([sparse.csr_array(X), np.ones((len(sign), 1))], format="csr")
+    rows = normalize(rows[:, np.unique(rows.indices)], norm="max", axis=0).multiply(-sign[:, None])
+    program = linprog(np.zeros(rows.shape[1]), rows, -np.ones(len(sign)), bounds=(None, None))
+    return bool(program.success)
