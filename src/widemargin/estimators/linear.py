@@ -1,0 +1,313 @@
+"""LinearSVC and LinearSVR: models that keep their weight vector."""
+
+from collections.abc import Callable
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin, _fit_context
+from sklearn.linear_model._base import LinearClassifierMixin, LinearModel, SparseCoefMixin
+from sklearn.preprocessing import LabelBinarizer
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils._param_validation import Interval, StrOptions, validate_params
+from sklearn.utils.validation import check_X_y, validate_data
+
+from widemargin._runtime.threads import own_threads
+from widemargin.estimators.convergence import warn_unless_converged
+from widemargin.estimators.weights import Labels, checked_weights, weighted_labels
+from widemargin.kernels.base import NON_NEGATIVE, POSITIVE
+from widemargin.kernels.rows import Rows, canonical
+from widemargin.solvers.linear.crammer_singer import crammer_singer
+from widemargin.solvers.linear.design import Design
+from widemargin.solvers.linear.lasso import by_columns, lasso
+from widemargin.solvers.linear.loss import POWERS, Loss
+from widemargin.solvers.linear.solve import solve
+from widemargin.solvers.linear.watch import Point, Watch, solve_each
+
+
+class _LinearSVM(BaseEstimator):
+    _parameter_constraints: ClassVar[dict[str, list]] = {
+        "dual": ["boolean", StrOptions({"auto"})],
+        "tol": POSITIVE,
+        "C": POSITIVE,
+        "fit_intercept": ["boolean"],
+        "intercept_scaling": [None, *POSITIVE],
+        "verbose": ["verbose"],
+        "random_state": ["random_state"],
+        "max_iter": [Interval(Integral, 0, None, closed="left")],
+        "n_jobs": [None, Integral],
+    }
+
+    def _design(self, X: Rows, rows: np.ndarray, workers: int) -> Design:
+        X = canonical(X if len(rows) == X.shape[0] else X[rows])
+        return Design(X, self.fit_intercept, self.intercept_scaling, workers)
+
+    def _seed(self) -> int:
+        if self.random_state is None:
+            return 0
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
+
+    def _solve(self, design: Design, solver: Callable[[int, Watch], Point], count: int) -> None:
+        weights, self.certificate_, self.n_iter_ = solve_each(
+            solver, count, self.tol, self.max_iter, design.matrix.workers, self.verbose
+        )
+        self.coef_, intercept = design.model(weights)
+        self.intercept_ = intercept if self.fit_intercept else 0.0
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+class LinearSVC(LinearClassifierMixin, SparseCoefMixin, _LinearSVM):
+    """A linear support vector classifier, for many rows or many features.
+
+    Parameters
+    ----------
+    penalty : {"l2", "l1"}, default="l2"
+        "l1" sets weights to zero, and needs the squared hinge.
+    loss : {"squared_hinge", "hinge"}, default="squared_hinge"
+    dual : "auto" or bool, default="auto"
+        Has no effect: the solver is chosen from the data, and all reach the same model.
+    tol : float, default=1e-4
+        The duality gap at which to stop, as a share of the objective.
+    C : float, default=1.0
+        The cost of the loss against the penalty.
+    multi_class : {"ovr", "crammer_singer"}, default="ovr"
+        A classifier for each class, or one joint problem, which has its own loss and penalty.
+    fit_intercept : bool, default=True
+    intercept_scaling : float or None, default=None
+        None leaves the intercept out of the penalty. A number makes it the weight of a
+        constant feature of that value, as in LIBLINEAR.
+    class_weight : dict or "balanced", default=None
+        Multiplies C for the rows of a class. With more than two classes and "ovr", it does so
+        in that class's own problem.
+    verbose : int, default=0
+        Print the objective and the gap at each iteration.
+    random_state : int or RandomState, default=None
+        Seeds the order of coordinate descent. None is a fixed order.
+    max_iter : int, default=1000
+        The most Newton steps and rounds of coordinate descent for each problem.
+    n_jobs : int, default=None
+        Threads. None means as many as BLAS may use. It does not change the result.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (1, n_features) or (n_classes, n_features)
+    intercept_ : ndarray of shape (1,) or (n_classes,), or 0.0 without `fit_intercept`
+    classes_ : ndarray of shape (n_classes,)
+    certificate_ : Certificate
+        Its `kkt_violation` is the relative duality gap.
+    n_iter_ : int
+        The most iterations that a problem took.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+
+    Examples
+    --------
+    >>> from widemargin import LinearSVC
+    >>> model = LinearSVC(loss="hinge").fit([[100], [104]], ["low", "high"])
+    >>> model.coef_.round(6), model.intercept_.round(6), model.certificate_.converged
+    (array([[-0.5]]), array([51.]), True)
+    """
+
+    _parameter_constraints: ClassVar = {
+        **_LinearSVM._parameter_constraints,
+        "penalty": [StrOptions({"l1", "l2"})],
+        "loss": [StrOptions({"hinge", "squared_hinge"})],
+        "multi_class": [StrOptions({"ovr", "crammer_singer"})],
+        "class_weight": [None, dict, StrOptions({"balanced"})],
+    }
+
+    def __init__(
+        self,
+        penalty: str = "l2",
+        loss: str = "squared_hinge",
+        *,
+        dual: str | bool = "auto",
+        tol: float = 1e-4,
+        C: float = 1.0,
+        multi_class: str = "ovr",
+        fit_intercept: bool = True,
+        intercept_scaling: float | None = None,
+        class_weight: dict | str | None = None,
+        verbose: int = 0,
+        random_state: Any = None,
+        max_iter: int = 1000,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.penalty = penalty
+        self.loss = loss
+        self.dual = dual
+        self.tol = tol
+        self.C = C
+        self.multi_class = multi_class
+        self.fit_intercept = fit_intercept
+        self.intercept_scaling = intercept_scaling
+        self.class_weight = class_weight
+        self.verbose = verbose
+        self.random_state = random_state
+        self.max_iter = max_iter
+        self.n_jobs = n_jobs
+
+    @_fit_context(prefer_skip_nested_validation=True)
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit to dense or sparse rows. A weight acts as that many copies of its row."""
+        joint = self.multi_class == "crammer_singer"
+        if self.penalty == "l1" and (joint or self.loss == "hinge"):
+            other = "multi_class='crammer_singer'" if joint else "loss='hinge'"
+            raise ValueError(f"The combination of penalty='l1' and {other} is not supported.")
+        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64)
+        labels = weighted_labels(y, sample_weight, self.class_weight)
+        with own_threads(self.n_jobs) as workers:
+            design = self._design(X, labels.rows, workers)
+            (self._fit_jointly if joint else self._fit_each_class)(design, labels, self._seed())
+        self.classes_ = labels.classes
+        warn_unless_converged(self.certificate_, self.tol)
+        return self
+
+    def _fit_jointly(self, design: Design, labels: Labels, seed: int) -> None:
+        def solver(_: int, watch: Watch) -> Point:
+            cost = self.C * labels.weight
+            point = crammer_singer(design.matrix, labels.codes, cost, design.free, seed, watch)
+            return point._replace(w=point.w[1] - point.w[0]) if len(point.w) == 2 else point
+
+        self._solve(design, solver, 1)
+
+    def _fit_each_class(self, design: Design, labels: Labels, seed: int) -> None:
+        binary = len(labels.classes) == 2
+        columns = by_columns(design.matrix) if self.penalty == "l1" else None
+
+        def solver(index: int, watch: Watch) -> Point:
+            positive, weight = labels.codes == index + binary, labels.weight
+            if not binary:
+                weight = np.where(positive, weight, labels.sample_weight)
+            loss = Loss.hinge(positive, self.C * weight, POWERS[self.loss])
+            if columns:
+                return lasso(columns, loss, design.free, seed, watch)
+            return solve(design.matrix, loss, design.free, seed, watch)[0]
+
+        self._solve(design, solver, 1 if binary else len(labels.classes))
+
+
+class LinearSVR(RegressorMixin, LinearModel, _LinearSVM):
+    """Linear support vector regression, for many rows or many features.
+
+    Parameters
+    ----------
+    epsilon : float, default=0.0
+        Errors up to this size cost nothing.
+    loss : {"epsilon_insensitive", "squared_epsilon_insensitive"}, default="epsilon_insensitive"
+    tol, C, fit_intercept, intercept_scaling, dual, verbose, random_state, max_iter, n_jobs
+        As in `LinearSVC`.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_features,)
+    intercept_ : ndarray of shape (1,), or 0.0 without `fit_intercept`
+    certificate_, n_iter_, n_features_in_, feature_names_in_
+        As in `LinearSVC`.
+
+    Examples
+    --------
+    >>> from widemargin import LinearSVR
+    >>> model = LinearSVR(C=10).fit([[0], [1], [2], [3], [4]], [1, 3, 500, 7, 9])
+    >>> model.predict([[10]]).round(6)
+    array([21.])
+    """
+
+    _parameter_constraints: ClassVar = {
+        **_LinearSVM._parameter_constraints,
+        "epsilon": NON_NEGATIVE,
+        "loss": [StrOptions({"epsilon_insensitive", "squared_epsilon_insensitive"})],
+    }
+
+    def __init__(
+        self,
+        *,
+        epsilon: float = 0.0,
+        tol: float = 1e-4,
+        C: float = 1.0,
+        loss: str = "epsilon_insensitive",
+        fit_intercept: bool = True,
+        intercept_scaling: float | None = None,
+        dual: str | bool = "auto",
+        verbose: int = 0,
+        random_state: Any = None,
+        max_iter: int = 1000,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.epsilon = epsilon
+        self.tol = tol
+        self.C = C
+        self.loss = loss
+        self.fit_intercept = fit_intercept
+        self.intercept_scaling = intercept_scaling
+        self.dual = dual
+        self.verbose = verbose
+        self.random_state = random_state
+        self.max_iter = max_iter
+        self.n_jobs = n_jobs
+
+    @_fit_context(prefer_skip_nested_validation=True)
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit to dense or sparse rows. A weight acts as that many copies of its row."""
+        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, y_numeric=True)
+        weights = checked_weights(sample_weight, len(y))
+        rows, seed = np.flatnonzero(weights), self._seed()
+        loss = Loss.tube(y[rows], self.epsilon, self.C * weights[rows], POWERS[self.loss])
+        with own_threads(self.n_jobs) as workers:
+            design = self._design(X, rows, workers)
+            self._solve(
+                design, lambda _, watch: solve(design.matrix, loss, design.free, seed, watch)[0], 1
+            )
+        self.coef_ = self.coef_.ravel()
+        warn_unless_converged(self.certificate_, self.tol)
+        return self
+
+
+@validate_params(
+    {
+        "X": ["array-like", "sparse matrix"],
+        "y": ["array-like"],
+        "loss": [StrOptions({"squared_hinge", "log"})],
+        "fit_intercept": ["boolean"],
+        "intercept_scaling": [None, Interval(Real, 0, None, closed="neither")],
+    },
+    prefer_skip_nested_validation=True,
+)
+def l1_min_c(
+    X: Any,
+    y: Any,
+    *,
+    loss: str = "squared_hinge",
+    fit_intercept: bool = True,
+    intercept_scaling: float | None = None,
+) -> float:
+    """The C at and below which an L1 penalty sets every penalised weight to zero.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n_samples, n_features)
+    y : array-like of shape (n_samples,)
+    loss : {"squared_hinge", "log"}, default="squared_hinge"
+        That of `LinearSVC`, or that of logistic regression.
+    fit_intercept, intercept_scaling
+        As in the model that is to be fitted.
+
+    Examples
+    --------
+    >>> from widemargin import l1_min_c
+    >>> l1_min_c([[100], [104]], [0, 1])
+    0.125
+    """
+    X, y = check_X_y(X, y, accept_sparse="csr", dtype=np.float64)
+    signs = LabelBinarizer(neg_label=-1).fit_transform(y).astype(float)
+    constant = (intercept_scaling or 0) if fit_intercept else 0
+    if fit_intercept and intercept_scaling is None:
+        signs -= signs.mean(axis=0)  # what the best intercept leaves unexplained
+    pull = max(np.abs(X.T @ signs).max(), constant * np.abs(signs.sum(axis=0)).max())
+    if not pull:
+        raise ValueError("Ill-posed l1_min_c: on this data every C gives weights of zero.")
+    return float((0.5 if loss == "squared_hinge" else 2.0) / pull)

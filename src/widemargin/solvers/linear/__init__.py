@@ -1,0 +1,1 @@
+"""Solvers that keep the weight vector, and stop on the duality gap."""

@@ -1,0 +1,242 @@
+"""The rows of a linear model, dense or sparse, and the three products that the solvers need."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, Protocol
+
+import numpy as np
+from scipy import sparse
+
+from widemargin._runtime.jit import compiled
+from widemargin._runtime.threads import parallel_map
+
+SPARSE_BELOW = 0.25  # the share of non-zeros at which both layouts cost about the same
+BLOCK_ENTRIES = 1 << 19  # fixed block edges make every sum independent of the thread count
+
+Packed = tuple[np.ndarray, np.ndarray, np.ndarray]  # as CSR; dense rows have no column indices
+
+
+class Features(Protocol):
+    """A matrix with a row x for each sample, which need not be held in memory."""
+
+    @property
+    def shape(self) -> tuple[int, int]: ...
+
+    @property
+    def radius(self) -> float:
+        """The length of a typical row."""
+
+    def scores(self, w: np.ndarray) -> np.ndarray:
+        """x·w for every row."""
+
+    def combine(self, coef: np.ndarray) -> np.ndarray:
+        """The sum of coef x, in which rows with a zero cost nothing."""
+
+    def outer(self, rows: np.ndarray, weight: np.ndarray) -> np.ndarray:
+        """The sum of weight x x' over some rows, with a positive weight for each of them."""
+
+
+class Matrix:
+    """Features in memory."""
+
+    def __init__(self, X: Any, workers: int = 1) -> None:
+        self.X, self.shape, self.workers = X, X.shape, workers
+        self.packed = pack(X)
+        self.entries = max(1, len(self.packed[0]))
+        # A block's share of a sum is as long as a row, so a block has to outweigh that.
+        count = -(-self.entries // max(BLOCK_ENTRIES, 16 * X.shape[1]))
+        self.blocks = list(pairwise(np.linspace(0, X.shape[0], count + 1).astype(int).tolist()))
+
+    @cached_property
+    def squared_norms(self) -> np.ndarray:
+        norms = np.empty(self.shape[0])
+        _squared_norms(self.packed, norms)
+        return norms
+
+    @cached_property
+    def radius(self) -> float:
+        return radius(self.X)
+
+    def scores(self, w: np.ndarray) -> np.ndarray:
+        out = np.zeros(self.shape[0])
+        if w.any():
+            parallel_map(
+                lambda ends: dot_rows(self.packed, *ends, w, out), self.blocks, self.workers
+            )
+        return out
+
+    def combine(self, coef: np.ndarray) -> np.ndarray:
+        def part(ends: tuple[int, int]) -> np.ndarray:
+            out = np.zeros(self.shape[1])
+            add_rows(self.packed, *ends, coef, out)
+            return out
+
+        return ordered_sum(part, self.blocks, self.workers)
+
+    def outer(self, rows: np.ndarray, weight: np.ndarray) -> np.ndarray:
+        width = self.shape[1]
+
+        def part(span: slice) -> np.ndarray:
+            if sparse.issparse(self.X):
+                upper = np.zeros((width, width))
+                _add_upper_products(self.packed, rows[span], weight[span], upper)
+                return upper + np.triu(upper, 1).T
+            scaled = np.empty((len(rows[span]), width))
+            _gather(self.packed, rows[span], weight[span], scaled)
+            return scaled.T @ scaled
+
+        step = max(1024, BLOCK_ENTRIES // 4 * self.shape[0] // self.entries)
+        return ordered_sum(part, spans(len(rows), step), self.workers)
+
+
+def by_density(X: Any) -> Any:
+    """X in the faster layout, so that the container it came in cannot change a result."""
+    size = X.shape[0] * X.shape[1]
+    if sparse.issparse(X):
+        X = sparse.csr_array(X)
+        if not X.data.all():
+            X = X.copy()
+            X.eliminate_zeros()
+        return X if X.nnz < SPARSE_BELOW * size else X.toarray()
+    X = np.ascontiguousarray(X)
+    count = _count_non_zeros(_frozen(X.ravel()), int(SPARSE_BELOW * size) + 1)
+    if count >= SPARSE_BELOW * size:
+        return X
+    arrays = np.empty(count + 1), np.empty(count + 1, np.int32), np.zeros(len(X) + 1, np.int64)
+    _compress(_frozen(X), *arrays)
+    return sparse.csr_array((arrays[0][:count], arrays[1][:count], arrays[2]), shape=X.shape)
+
+
+def radius(X: Any) -> float:
+    """The root mean square of the rows' lengths, or 1 if all are zero."""
+    values = X.data if sparse.issparse(X) else X.ravel()
+    with np.errstate(over="ignore"):
+        squares = values @ values
+    if squares > 1e150:
+        raise ValueError("Products of these features overflow: scale the features.")
+    return float(np.sqrt(squares / X.shape[0])) or 1.0
+
+
+def pack(X: Any) -> Packed:
+    if sparse.issparse(X):
+        values, columns, starts = X.data, X.indices.astype(np.int32, copy=False), X.indptr
+    else:
+        values, columns = X.ravel(), np.empty(0, np.int32)
+        starts = np.arange(X.shape[0] + 1) * X.shape[1]
+    # Unsigned indices spare the compiled loops a test for negative ones.
+    return _frozen(values), _frozen(columns).view(np.uint32), _frozen(starts.astype(np.int64))
+
+
+def spans(count: int, step: int) -> list[slice]:
+    """Slices that cover range(count); one even if that is empty."""
+    return [slice(start, min(start + step, count)) for start in range(0, max(1, count), step)]
+
+
+def ordered_sum(part: Callable[[Any], np.ndarray], items: Sequence, workers: int) -> np.ndarray:
+    """The sum of `part` over the items in their order, with few parts alive at a time."""
+    total = None
+    for batch in spans(len(items), 4 * workers):
+        for term in parallel_map(part, items[batch], workers):
+            total = term.astype(float, copy=False) if total is None else np.add(total, term, total)
+    assert total is not None
+    return total
+
+
+def _frozen(array: np.ndarray) -> np.ndarray:
+    """A read-only view, so that memory maps and ordinary arrays share their compiled code."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view
+
+
+@compiled(reorder=True, allocates=False)
+def dot_row(X: Packed, row: int, w: np.ndarray) -> float:
+    values, columns, starts = X
+    first, last = np.uint64(starts[row]), np.uint64(starts[row + 1])
+    total = 0.0
+    if len(columns):
+        for k in range(first, last):
+            total += values[k] * w[columns[k]]
+    else:
+        for k in range(last - first):
+            total += values[first + k] * w[k]
+    return total
+
+
+@compiled(allocates=False)
+def add_row(X: Packed, row: int, factor: float, w: np.ndarray) -> None:
+    values, columns, starts = X
+    first, last = np.uint64(starts[row]), np.uint64(starts[row + 1])
+    if len(columns):
+        for k in range(first, last):
+            w[columns[k]] += factor * values[k]
+    else:
+        for k in range(last - first):
+            w[k] += factor * values[first + k]
+
+
+@compiled(reorder=True, allocates=False)
+def dot_rows(X: Packed, start: int, stop: int, w: np.ndarray, out: np.ndarray) -> None:
+    for row in range(start, stop):
+        out[row] = dot_row(X, row, w)
+
+
+@compiled(allocates=False)
+def add_rows(X: Packed, start: int, stop: int, coef: np.ndarray, out: np.ndarray) -> None:
+    for row in range(start, stop):
+        if coef[row]:
+            add_row(X, row, coef[row], out)
+
+
+@compiled(reorder=True, allocates=False)
+def _squared_norms(X: Packed, out: np.ndarray) -> None:
+    values, _, starts = X
+    for row in range(len(out)):
+        total = 0.0
+        for k in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            total += values[k] ** 2
+        out[row] = total
+
+
+@compiled(allocates=False)
+def _gather(X: Packed, rows: np.ndarray, weight: np.ndarray, out: np.ndarray) -> None:
+    values, _, starts = X
+    for i in range(len(rows)):
+        root, row = np.sqrt(weight[i]), values[starts[rows[i]] :]
+        for k in range(out.shape[1]):
+            out[i, k] = root * row[k]
+
+
+@compiled(allocates=False)
+def _add_upper_products(X: Packed, rows: np.ndarray, weight: np.ndarray, out: np.ndarray) -> None:
+    values, columns, starts = X
+    for i in range(len(rows)):
+        last = np.uint64(starts[rows[i] + 1])
+        for j in range(np.uint64(starts[rows[i]]), last):
+            factor, line = weight[i] * values[j], out[columns[j]]
+            for k in range(j, last):
+                line[columns[k]] += factor * values[k]
+
+
+@compiled(allocates=False)
+def _count_non_zeros(values: np.ndarray, enough: int) -> int:
+    count = 0
+    for start in range(0, len(values), 4096):
+        piece = values[start : start + 4096]
+        for k in range(len(piece)):
+            count += piece[k] != 0
+        if count >= enough:
+            break
+    return count
+
+
+@compiled(allocates=False)
+def _compress(X: np.ndarray, values: np.ndarray, columns: np.ndarray, starts: np.ndarray) -> None:
+    """Zeros are written too and then overwritten, which needs one spare place but no branch."""
+    count = 0
+    for row in range(X.shape[0]):
+        for column in range(X.shape[1]):
+            values[count], columns[count] = X[row, column], column
+            count += X[row, column] != 0
+        starts[row + 1] = count

@@ -1,0 +1,169 @@
+"""All that Newton's method asks of the data: sums over the rows, at a point and along a line.
+
+Every answer is a plain sum, so rows that are spread over partitions can answer by adding up
+a `RowSums` for each.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from widemargin._runtime.jit import compiled
+from widemargin.solvers.linear.loss import Loss, response, totals
+from widemargin.solvers.linear.matrix import Features, Matrix
+
+WIDEST_HESSIAN = 2048
+TIGHTENING = 3.0
+
+
+class Totals(NamedTuple):
+    loss: float
+    slackness: float
+    pull: np.ndarray  # Σ β x, which is minus the gradient of the loss
+
+
+class Implicit(NamedTuple):
+    """A Hessian that is too wide to form."""
+
+    times: Callable[[np.ndarray], np.ndarray]
+    diagonal: np.ndarray
+
+
+class Sums(Protocol):
+    """A convex, piecewise quadratic loss, and a current point."""
+
+    def at(self, w: np.ndarray) -> Totals:
+        """Go to w."""
+
+    def hessian(self) -> np.ndarray | Implicit:
+        """The loss's Hessian here. The caller may overwrite it."""
+
+    def aim(self, direction: np.ndarray) -> None:
+        """Choose the line that `slope` and `advance` follow."""
+
+    def slope(self, step: float) -> tuple[float, float]:
+        """The loss's first and second derivative, that far along the line."""
+
+    def advance(self, step: float) -> Totals:
+        """Go that far along the line."""
+
+    def audit(self, w: np.ndarray) -> Totals:
+        """The totals here, at w, free of the rounding that the steps have gathered."""
+
+    def tighten(self) -> Totals:
+        """Bring a smoothed loss closer to the true one. Never asked once they are the same."""
+
+
+class RowSums:
+    """The sums over rows that are at hand, from a few numbers kept for each row.
+
+    At power 2, u is twice the distance to the interval. At power 1 it would jump, so it is tied
+    to an anchor by a spring, which rounds the loss's corners. `tighten` moves the anchors to the
+    present u and weakens the springs' hold: the method of multipliers. At power 2 a stiffness
+    under 2 stands for a smaller C, which is easier and leads the way to the true one.
+    """
+
+    def __init__(
+        self, features: Features, loss: Loss, stiffness: float = 2.0, u: np.ndarray | None = None
+    ) -> None:
+        self.features, self.loss = features, loss
+        count = len(loss.cost)
+        self.u, self.anchor, self.stiffness = np.zeros(count), np.zeros(count), stiffness
+        if u is not None and loss.power == 1:
+            self.anchor[:] = u
+        self.pull = np.zeros(features.shape[1])
+        self.along, self.change = np.zeros(count), np.empty(count)
+        self.curved, self.included = np.zeros(count, bool), np.zeros(count, bool)
+        self.outer, self.most_included = np.empty((0, 0)), 0
+
+    def at(self, w: np.ndarray) -> Totals:
+        scores = self.features.scores(w)
+        # Distances, unlike scores, keep their precision as they near zero.
+        self.below, self.above = self.loss.low - scores, scores - self.loss.high
+        return self.advance(0.0)
+
+    def hessian(self) -> np.ndarray | Implicit:
+        count, cost = np.count_nonzero(self.curved), self.loss.cost
+        if isinstance(self.features, Matrix) and self.features.shape[1] > WIDEST_HESSIAN:
+            return _implicit(self.features, self.curved, self.stiffness * cost[self.curved])
+        changed = np.flatnonzero(self.curved != self.included)
+        # Start afresh where that is cheaper, or where most of the sum would cancel.
+        if count <= len(changed) or 8 * count < self.most_included or not self.outer.size:
+            rows = np.flatnonzero(self.curved)
+            self.outer, self.most_included = self.features.outer(rows, cost[rows]), count
+        else:
+            entered = self.curved[changed]
+            for rows, join in ((changed[entered], np.add), (changed[~entered], np.subtract)):
+                if len(rows):
+                    join(self.outer, self.features.outer(rows, cost[rows]), out=self.outer)
+        self.included, self.most_included = self.curved.copy(), max(count, self.most_included)
+        return self.stiffness * self.outer
+
+    def aim(self, direction: np.ndarray) -> None:
+        self.along = self.features.scores(direction)
+
+    def slope(self, step: float) -> tuple[float, float]:
+        return _slope(self._rows(), self.stiffness, self.loss.limit, step)
+
+    def advance(self, step: float) -> Totals:
+        results = self.u, self.change, self.curved
+        _advance(self._rows(), self.stiffness, self.loss.limit, step, results)
+        self.pull = self.pull + self.features.combine(self.change)
+        loss = self.loss
+        return Totals(*totals(self.below, self.above, loss.cost, loss.power, self.u), self.pull)
+
+    def audit(self, w: np.ndarray) -> Totals:
+        self.pull = self.features.combine(self.loss.cost * self.u)
+        return Totals(*self.loss.totals(self.features.scores(w), self.u), self.pull)
+
+    def tighten(self) -> Totals:
+        if self.loss.power == 1:
+            self.anchor[:] = self.u
+            self.stiffness *= TIGHTENING
+        else:
+            self.stiffness = min(2.0, self.stiffness * TIGHTENING**2)
+        return self.advance(0.0)
+
+    def _rows(self) -> tuple[np.ndarray, ...]:
+        return self.below, self.above, self.along, self.anchor, self.loss.cost
+
+
+def first_stiffness(spread: float, cost: np.ndarray, radius: float) -> float:
+    """Round the corners over the targets' spread, or more where a large C would be too stiff."""
+    return 1 / max(spread, cost.mean() * radius**2 / 100)
+
+
+def _implicit(matrix: Matrix, curved: np.ndarray, weight: np.ndarray) -> Implicit:
+    X = matrix.X[curved]
+    rows = Matrix(X, matrix.workers)
+    diagonal = weight @ (X * X)
+    return Implicit(lambda v: rows.combine(weight * rows.scores(v)), diagonal)
+
+
+@compiled(reorder=True, allocates=False)
+def _slope(rows: tuple, stiffness: float, limit: float, step: float) -> tuple[float, float]:
+    below, above, along, anchor, cost = rows
+    first = second = 0.0
+    for i in range(len(cost)):
+        move = step * along[i]
+        u = response(below[i] - move, above[i] + move, anchor[i], stiffness, limit)
+        first -= cost[i] * along[i] * u
+        second += cost[i] * along[i] * (along[i] if (u != 0) & (abs(u) < limit) else 0.0)
+    return first, stiffness * second
+
+
+@compiled(allocates=False)
+def _advance(rows: tuple, stiffness: float, limit: float, step: float, results: tuple) -> None:
+    below, above, along, anchor, cost = rows
+    u, change, curved = results
+    # Separate loops, since one over this many arrays is not vectorised.
+    for i in range(len(cost)):
+        below[i] -= step * along[i]
+        above[i] += step * along[i]
+    for i in range(len(cost)):
+        change[i] = response(below[i], above[i], anchor[i], stiffness, limit)
+    for i in range(len(cost)):
+        u[i], change[i] = change[i], cost[i] * (change[i] - u[i])
+    for i in range(len(cost)):
+        curved[i] = (u[i] != 0) & (abs(u[i]) < limit)

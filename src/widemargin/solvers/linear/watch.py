@@ -1,0 +1,94 @@
+"""When a linear solver stops, and the certificate that it then gives."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from threading import Event
+from typing import NamedTuple
+
+import numpy as np
+
+from widemargin._runtime.threads import parallel_map
+from widemargin.solvers.certificate import Certificate, StopReason, combined
+
+EXACT = 1e-13  # a relative gap at which only rounding is left
+SMALL_ROWS, SMALL_WIDTH = 1000, 128
+
+
+class Point(NamedTuple):
+    """Weights, their objective, and a bound on its distance from the optimum."""
+
+    w: np.ndarray
+    primal: float
+    gap: float
+
+    @property
+    def relative_gap(self) -> float:
+        return self.gap / max(abs(self.primal), abs(self.primal - self.gap)) if self.gap > 0 else 0
+
+
+@dataclass
+class Watch:
+    """Counts the iterations of one problem. `halt` sees each, and may name a reason to stop."""
+
+    tol: float
+    max_iter: int
+    halt: Callable[[int, Point], StopReason | None] = lambda iteration, point: None
+    exact: bool = False  # whether to go on past `tol` until only rounding is left
+    iterations: int = 0
+    reason: StopReason | None = None
+
+    @property
+    def goal(self) -> float:
+        return min(self.tol, EXACT) if self.exact else self.tol
+
+    def finish_small(self, shape: tuple[int, int]) -> None:
+        """Solve a small problem exactly, which costs next to nothing."""
+        self.exact |= shape[0] <= SMALL_ROWS and shape[1] <= SMALL_WIDTH
+
+    def proceed(self, point: Point) -> bool:
+        """Whether to take another step from this point."""
+        if self.reason or point.relative_gap <= self.goal:
+            return False
+        if not np.isfinite(point.gap):
+            raise ValueError("The objective overflows: scale the data, or lower C.")
+        self.reason = self.halt(self.iterations, point)
+        if self.iterations >= self.max_iter:
+            self.reason = "max_iter"
+        self.iterations += not self.reason
+        return not self.reason
+
+    def certificate(self, point: Point) -> Certificate:
+        gap = float(point.relative_gap)
+        reason = "converged" if gap <= self.tol else self.reason or "stalled"
+        dual = point.primal - max(point.gap, 0)
+        return Certificate(gap <= self.tol, reason, gap, float(point.primal), float(dual))
+
+
+def solve_each(
+    solver: Callable[[int, Watch], Point],
+    count: int,
+    tol: float,
+    max_iter: int,
+    workers: int,
+    verbose: int,
+) -> tuple[np.ndarray, Certificate, int]:
+    """Solve `count` problems on threads: their weights, certificate and most iterations."""
+    abandoned = Event()  # after Ctrl-C, the other threads must not work on
+
+    def run(index: int) -> tuple[np.ndarray, Certificate, int]:
+        def halt(iteration: int, point: Point) -> StopReason | None:
+            if verbose:
+                figures = f"objective {point.primal:.8g}, gap {point.relative_gap:.1e}"
+                sys.stderr.write(f"problem {index + 1}/{count}, iteration {iteration}: {figures}\n")
+            return "stalled" if abandoned.is_set() else None
+
+        watch = Watch(tol, max_iter, halt)
+        point = solver(index, watch)
+        return point.w, watch.certificate(point), watch.iterations
+
+    try:
+        weights, parts, iterations = zip(*parallel_map(run, range(count), workers), strict=True)
+    finally:
+        abandoned.set()
+    return np.vstack(weights), combined(parts), max(iterations)
