@@ -62,12 +62,16 @@ def text(value: Any) -> str:
     """One spelling for what looks the same on a screen."""
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
-    return unicodedata.normalize("NFC", str(value)).strip().strip("\0")
+    return unicodedata.normalize("NFC", str(value)).replace("\xa0", " ").strip("\0").strip()
+
+
+def loosely(word: str) -> str:
+    """What is left of a word without letter case and typography."""
+    return unicodedata.normalize("NFKC", word).casefold().replace("’", "'")
 
 
 def name_key(name: Any) -> str:
-    """What is left of a column's name without letter case and spacing."""
-    return re.sub(r"[\s_]+", "", text(name)).casefold()
+    return re.sub(r"[\s_]+", "", loosely(text(name)))
 
 
 def where(cells: pd.Series, position: Any) -> str:
@@ -88,10 +92,17 @@ def texts(cells: pd.Series, spelling: Spelling) -> np.ndarray:
 
 def numbers(cells: pd.Series, spelling: Spelling) -> tuple[np.ndarray, np.ndarray]:
     """The values, NaN where missing or unreadable, and which cells are unreadable."""
-    if cells.dtype.kind in "biuf" and not spelling.missing:
-        return cells.to_numpy(np.float64, na_value=np.nan), np.zeros(len(cells), bool)
+    if cells.dtype.kind in "biuf":
+        values, bad = cells.to_numpy(np.float64, na_value=np.nan), np.zeros(len(cells), bool)
+    else:
+        values, bad = _text_as_numbers(cells, spelling)
+    markers, _ = _read_numbers(list(spelling.missing), ".")
+    return np.where(np.isin(values, markers), np.nan, values), bad
+
+
+def _text_as_numbers(cells: pd.Series, spelling: Spelling) -> tuple[np.ndarray, np.ndarray]:
     codes, words = distinct(cells, spelling)
-    mark = "." if cells.dtype.kind in "biuf" else spelling.decimal or "."
+    mark = spelling.decimal or "."
     values, bad = _read_numbers(words, mark)
     if bad.any():
         other_values, other_bad = _read_numbers(words, "," if mark == "." else ".")

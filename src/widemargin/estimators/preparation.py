@@ -204,7 +204,7 @@ def _loose(word: str) -> str | float:
     try:
         return float(word.replace(",", "."))
     except ValueError:
-        return word.casefold()
+        return cells.loosely(word)
 
 
 def _named(X: Any, names: list[str]) -> pd.DataFrame:

@@ -1,0 +1,49 @@
+"""Writing predictions as CSV that is safe to open in a spreadsheet."""
+
+import re
+from pathlib import Path
+from typing import IO, Any
+
+import pandas as pd
+
+from widemargin.estimators.cells import is_number
+from widemargin.io.streams import DECOMPRESSORS
+from widemargin.io.tables import FORMATS
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def delimiter_for(path: Path | None) -> str:
+    suffix = "" if path is None else path.suffix.lower()
+    if suffix in DECOMPRESSORS or FORMATS.get(suffix) in ("excel", "parquet", "arff"):
+        raise ValueError("Predictions are written as plain text. Name a .csv or .tsv file.")
+    return "\t" if suffix == ".tsv" else ","
+
+
+def write_predictions(table: pd.DataFrame, file: IO[str], delimiter: str, header: bool) -> None:
+    def safe(cell: Any) -> Any:
+        if not isinstance(cell, str):
+            return cell
+        return as_text(printable(cell) if on_screen else cell)
+
+    on_screen = file.isatty()
+    table = table.apply(
+        lambda column: (
+            column
+            if column.dtype.kind in "biufM"
+            else column.map({cell: safe(cell) for cell in column.unique()})
+        )
+    )
+    names = [safe(name) for name in table.columns] if header else False
+    table.to_csv(file, sep=delimiter, header=names, index=False, lineterminator="\n")
+
+
+def as_text(cell: str) -> str:
+    """Put an apostrophe before what a spreadsheet would run as a formula."""
+    is_formula = len(cell) > 1 and cell.lstrip()[:1] in tuple("=+-@") and not is_number(cell)
+    return f"'{cell}" if is_formula else cell
+
+
+def printable(words: str) -> str:
+    """Spell out the characters that a terminal would obey."""
+    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], words)

@@ -1,0 +1,172 @@
+import bz2
+import csv
+import gzip
+import io
+import lzma
+import zipfile
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from widemargin.estimators.cells import Spelling, quantities, texts
+from widemargin.io import grid
+from widemargin.io.tables import Source, read_chunks
+
+ROWS = [[f"{i}.5", ["Zürich", "Oslo, sør"][i % 2], "yes" if i % 3 else "no"] for i in range(12)]
+NAMES = ["size", "city", "sold"]
+
+
+def written(rows, **dialect):
+    file = io.StringIO()
+    csv.writer(file, **{"lineterminator": "\n", **dialect}).writerows(rows)
+    return file.getvalue()
+
+
+CLEAN = written([NAMES, *ROWS])
+COMMAS = [[size.replace(".", ","), *rest] for size, *rest in ROWS]
+
+
+def read(path, content=None, **options):
+    if content is not None:
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return pd.concat(list(read_chunks(Source(path, **options), (), lambda _: None)))
+
+
+def assert_is_the_table(table, names=NAMES):
+    assert table.columns[:3].tolist() == names
+    size, city, sold = (table[name] for name in names)
+    columns = (
+        quantities(size, "number", Spelling()),
+        texts(city, Spelling()),
+        texts(sold, Spelling()),
+    )
+    assert [[str(a), b, c] for a, b, c in zip(*columns, strict=True)] == ROWS
+
+
+SAVED = {
+    "clean": CLEAN,
+    "bom": CLEAN.encode("utf-8-sig"),
+    "utf-16": written([NAMES, *ROWS], delimiter="\t", lineterminator="\r\n").encode("utf-16"),
+    "windows-1252": CLEAN.encode("cp1252"),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "no final newline": CLEAN.strip(),
+    "decimal commas": written([NAMES, *COMMAS], delimiter=";"),
+    "title": "Sales, by city\n\n" + written([NAMES, *COMMAS], delimiter=";"),
+    "padded title": "Sales,,\n,,\n" + CLEAN,
+    "export details": "# Exported: 2024-06-17\n# By: Ann\n" + CLEAN,
+    "sep line": "sep=|\n" + written([NAMES, *ROWS], delimiter="|"),
+    "empty rows": CLEAN.replace("\n3", "\n\n,,\n  \n3") + ",,\n",
+    "padded cells": CLEAN.replace(".5,", ".5 , ").replace("size,", " size , "),
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "totals": CLEAN + "Total,,\nSource: a survey\n",
+    "all quoted": written([NAMES, *ROWS], quoting=csv.QUOTE_ALL),
+    "decomposed accents": CLEAN.replace("ü", "u\u0308"),
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_file_as_people_save_it(tmp_path, form):
+    assert_is_the_table(read(tmp_path / "销售 [1].CSV", SAVED[form]))
+
+
+@pytest.mark.parametrize("content", [written(ROWS), "|junk\n" + written(COMMAS, delimiter=";")])
+def test_no_header(tmp_path, content):
+    assert_is_the_table(read(tmp_path / "a.data", content), ["column 1", "column 2", "column 3"])
+
+
+@pytest.mark.parametrize(
+    ("content", "rows"),
+    [
+        ("p,x\ne,x\np,y\n", 3),
+        ("class,cap\ne,x\np,y\n", 2),
+        ("0,1,2,y\n5,3,1,a\n", 1),
+        ("id,2019,2020\n1,3,4\n", 1),
+        (",x,y\n0,1.5,a\n1,2.5,b\n", 2),
+        ("1,,\n1,2,3\n1,2,3\n", 3),
+    ],
+)
+def test_a_header_is_told_from_data(tmp_path, content, rows):
+    assert len(read(tmp_path / "a.csv", content)) == rows
+
+
+def test_an_accent_far_into_a_windows_file(tmp_path):
+    content = "a,b\n" + f"1,{'x' * 999}\n" * 2500 + "2,Größe\n"
+    assert read(tmp_path / "a.csv", content.encode("cp1252"))["b"].iloc[-1] == "Größe"
+
+
+def test_compressed_files(tmp_path):
+    for suffix, module in {"gz": gzip, "bz2": bz2, "xz": lzma}.items():
+        assert_is_the_table(read(tmp_path / f"a.csv.{suffix}", module.compress(CLEAN.encode())))
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("inner.csv", CLEAN)
+    assert_is_the_table(read(tmp_path / "a.zip"))
+
+
+def test_excel_with_a_cover_sheet_and_a_title(tmp_path):
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+        pd.DataFrame({"Cover": []}).to_excel(book, sheet_name="About", index=False)
+        pd.read_csv(io.StringIO(CLEAN)).to_excel(book, sheet_name="Data", index=False, startrow=2)
+        book.sheets["Data"]["A1"] = "Sales"
+    assert_is_the_table(read(tmp_path / "a.xlsx"))
+    assert read(tmp_path / "a.xlsx", sheet="data").index[0] == 4
+    with pytest.raises(ValueError, match="'About', 'Data'"):
+        read(tmp_path / "a.xlsx", sheet="Other")
+
+
+def test_parquet_without_its_index(tmp_path):
+    pd.read_csv(io.StringIO(CLEAN)).set_axis([*range(11), 50]).to_parquet(tmp_path / "a.parquet")
+    assert_is_the_table(table := read(tmp_path / "a.parquet"))
+    assert table.shape == (12, 3)
+
+
+def test_arff_with_strings_dates_and_codes(tmp_path):
+    head = "% a comment\n@RELATION r\n@attribute size\treal\n@attribute city string\n"
+    head += "@attribute sold {yes, no}\n@attribute 'on day' date \"yyyy-MM-dd\"\n@data\n"
+    rows = "".join(f"{a},'{b}',{c},2024-01-31\n" for a, b, c in ROWS)
+    assert_is_the_table(table := read(tmp_path / "a.arff", head + rows))
+    assert table["sold"].dtype == "category"
+    with pytest.raises(ValueError, match="line 20 is not valid ARFF"):
+        read(tmp_path / "a.arff", head + rows + "1,a,maybe,?\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.csv", "", "no rows"),
+        ("a.csv", "a,b\n", "no rows"),
+        ("a.csv", CLEAN.replace("3.5,", "3,5,"), "line 5 has 4 cells"),
+        ("a.csv", CLEAN.replace("4.5,Zürich,", "4.5,"), "line 6 has 2 cells"),
+        ("a.csv", 'a,b\n1,x\n2,"y\n3,z\n', "line 3 opens a quotation mark"),
+        ("a.xlsx", CLEAN, "not a workbook"),
+    ],
+)
+def test_a_broken_file_names_its_fault(tmp_path, name, content, cause):
+    with pytest.raises(ValueError, match=cause):
+        read(tmp_path / name, content)
+
+
+def test_chunks_lose_no_row(tmp_path, monkeypatch):
+    monkeypatch.setattr(grid, "CHUNK_CELLS", 1)
+    table = read(
+        tmp_path / "a.csv", "n,b,c\n" + "".join(f"{i},x,y\n" for i in range(600)) + "Sum,,\n"
+    )
+    assert table["n"].tolist() == [str(i) for i in range(600)]
+
+
+CELL = st.text("ab ,;\t|\"'\né=", max_size=6).map(lambda cell: f"x{cell}x")
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 99).map(str), CELL, CELL), min_size=1, max_size=20),
+    st.sampled_from(",;\t|"),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+    st.sampled_from(["\n", "\r\n"]),
+)
+def test_what_is_written_is_read(tmp_path_factory, rows, delimiter, encoding, ending):
+    content = written([NAMES, *rows], delimiter=delimiter, lineterminator=ending).encode(encoding)
+    table = read(tmp_path_factory.getbasetemp() / "any.csv", content)
+    assert table.columns.tolist() == NAMES
+    assert list(table.itertuples(index=False, name=None)) == rows
