@@ -51,8 +51,8 @@ class OnColumns(Kernel):
         if X.ndim != 2:
             raise ValueError(f"OnColumns needs a table of rows and columns; got shape {X.shape}.")
         table = hasattr(X, "iloc")
-        positions = _positions(self.columns, X.shape[1], list(X.columns) if table else self._names)
-        return self.kernel._rows(X.iloc[:, positions] if table else X[:, positions])
+        chosen = positions(self.columns, X.shape[1], list(X.columns) if table else self._names)
+        return self.kernel._rows(X.iloc[:, chosen] if table else X[:, chosen])
 
     def _check(self) -> None:
         super()._check()
@@ -76,7 +76,7 @@ class OnColumns(Kernel):
         return vars(self) | ({} if plain else {"columns": list(self.columns)})
 
 
-def _positions(columns: Any, width: int, names: list[Any] | None) -> list[int]:
+def positions(columns: Any, width: int, names: list[Any] | None) -> list[int]:
     wanted: list[Any] = [columns] if isinstance(columns, str | Integral) else list(columns)
     if wanted and all(isinstance(column, bool | np.bool_) for column in wanted):
         if len(wanted) != width:

@@ -10,6 +10,8 @@ from sklearn.base import clone
 from widemargin.kernels.base import Kernel, checked_matrix, fit_kernel
 from widemargin.kernels.rows import as_rows, take
 
+ROUNDING = 1e-10
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MercerReport:
@@ -46,7 +48,7 @@ class MercerReport:
 
 
 def check_mercer(
-    kernel: Callable[[Any, Any], Any], X: Any, *, tol: float = 1e-10, max_rows: int = 2000
+    kernel: Callable[[Any, Any], Any], X: Any, *, tol: float = ROUNDING, max_rows: int = 2000
 ) -> MercerReport:
     """Test whether a kernel's Gram matrix on X is symmetric and positive semidefinite.
 

@@ -1,0 +1,168 @@
+"""The separator as a linear program."""
+
+from numbers import Real
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from widemargin._runtime.threads import own_threads, parallel_map
+from widemargin.estimators.classifier import KernelClassifier
+from widemargin.estimators.convergence import warn_unless_converged
+from widemargin.estimators.weights import Labels, weighted_labels
+from widemargin.gram.bind import bind
+from widemargin.kernels import Linear
+from widemargin.kernels.rows import Rows, canonical
+from widemargin.models.expansion import Expansion
+from widemargin.models.fit import Fit
+from widemargin.models.multiclass import Strategy, strategy
+from widemargin.solvers import lp
+from widemargin.solvers.certificate import combined
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Array = np.ndarray
+
+
+class LPClassifier(KernelClassifier):
+    """A separator found by linear programming, with few features or few support vectors.
+
+    It minimises ‖w‖₁ + C Σξ subject to y (w·x + b) ≥ 1 - ξ. Given a kernel, it minimises
+    Σα + C Σξ over α ≥ 0, with Σ αⱼ yⱼ K(xⱼ, x) in the place of w·x.
+
+    A binary problem may have 25 million coefficients: non-zero entries of X or, with a kernel,
+    the square of 5,000 rows. A larger one is refused.
+
+    Parameters
+    ----------
+    C : float, default=inf
+        The price of slack. The default demands separation, and raises `NotSeparableError`
+        where there is none.
+    kernel : None, or any kernel that `SVC` takes, default=None
+        None solves for w itself.
+    degree, gamma, coef0, class_weight, decision_function_shape, multi_class, n_jobs
+        As in `SVC`.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_problems, n_features)
+        w, without a kernel or with the linear one. A feature that is left out has exactly 0.
+    support_, support_vectors_, dual_coef_
+        With a kernel, the rows with α > 0, and α y. Without one, the rows whose constraints
+        hold the solution in place, and their multipliers times y.
+    certificate_ : Certificate
+        Its `kkt_violation` is the relative duality gap, or the largest slack under C=inf.
+    classes_, class_weight_, intercept_, n_iter_, n_support_
+        As in `SVC`.
+
+    Examples
+    --------
+    >>> model = LPClassifier().fit([[0, 5], [1, 3], [3, 4], [4, 6]], [0, 0, 1, 1])
+    >>> model.coef_.round(6), model.intercept_.round(6)
+    (array([[1., 0.]]), array([-2.]))
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list]] = {
+        **KernelClassifier._parameter_constraints,
+        "C": [Interval(Real, 0, None, closed="right")],
+        "kernel": [*KernelClassifier._parameter_constraints["kernel"], None],
+        "class_weight": [StrOptions({"balanced"}), dict, None],
+        "decision_function_shape": [StrOptions({"ovr", "ovo"})],
+        "multi_class": [StrOptions({"ovr", "ovo"})],
+    }
+    _weights: Array | None  # w, if it was solved for
+
+    def __init__(
+        self,
+        *,
+        C: float = np.inf,
+        kernel: Any = None,
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        class_weight: Any = None,
+        decision_function_shape: str = "ovr",
+        multi_class: str = "ovo",
+        n_jobs: int | None = None,
+    ) -> None:
+        self.C = C
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.class_weight = class_weight
+        self.decision_function_shape = decision_function_shape
+        self.multi_class = multi_class
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train on X and y. A row's weight acts as that many copies of it."""
+        X, y = self._training_data(X, y)
+        labels = weighted_labels(y, sample_weight, self.class_weight)
+        scheme = strategy(len(labels.classes), self.multi_class)
+        self._check_size(X, labels, scheme)
+        rows, cost = scheme.rows(labels.codes), self.C * labels.weight
+
+        def fit_binary(k: int) -> tuple[Fit, Array]:
+            samples, sign = rows[k], scheme.sign(k, labels.codes[rows[k]])
+            if gram is None:
+                found = lp.on_features(X[labels.rows[samples]], sign, cost[samples])
+            else:
+                found = lp.on_kernel(gram.block(samples, samples), sign, cost[samples])
+            coef = sign * (found.multipliers if gram is None else found.w)
+            kept = coef != 0
+            summary = found.intercept, np.nan, found.steps, found.certificate
+            return Fit(samples[kept], coef[kept], *summary), found.w
+
+        with own_threads(self.n_jobs) as workers:
+            if self.kernel is None:
+                self._kernel, gram = Linear(), None
+            else:
+                weighted = self._fit_kernel(X, labels.rows, labels.sample_weight)
+                gram = bind(self._kernel, weighted).exact
+            fits, weights = zip(*parallel_map(fit_binary, range(len(rows)), workers), strict=True)
+        self._weights = np.array(weights) if gram is None else None
+        self._set_classifier(X, labels, fits)
+        self.certificate_ = combined([fit.certificate for fit in fits])
+        warn_unless_converged(self.certificate_, lp.TOLERANCE)
+        return self
+
+    @property
+    def coef_(self) -> Rows:
+        check_is_fitted(self)
+        return super().coef_ if self._weights is None else self._weights.copy()
+
+    @available_if(lambda self: self.kernel is not None)
+    def explain(self, X: Any, top: int | None = 10) -> "pd.DataFrame":
+        """The support vectors that drive each score, as in `SVC.explain`. It needs a kernel."""
+        return super().explain(X, top)
+
+    def _check_size(self, X: Rows, labels: Labels, scheme: Strategy) -> None:
+        if self.kernel is None:
+            entries = np.ravel((X != 0).sum(axis=1))[labels.rows]
+            size = max(entries[rows].sum() for rows in scheme.rows(labels.codes))
+        else:
+            size = max(map(len, scheme.rows(labels.codes))) ** 2
+        if size > lp.MOST_COEFFICIENTS:
+            raise ValueError(
+                f"This linear program would have {size:,} coefficients, and LPClassifier's limit "
+                f"is {lp.MOST_COEFFICIENTS:,} (with a kernel, {lp.MOST_COEFFICIENTS**0.5:,.0f} rows "
+                "a binary problem). Use a sample, SVC, or LinearSVC(penalty='l1')."
+            )
+
+    def _checked(self, X: Any, *, reset: bool) -> Rows:
+        if self.kernel is not None:
+            return super()._checked(X, reset=reset)
+        return canonical(validate_data(self, X, reset=reset, dtype=np.float64, accept_sparse="csr"))
+
+    def _build_expansion(self) -> None:
+        """w itself is an expansion over the unit vectors of the selected features."""
+        if self._weights is None:
+            return super()._build_expansion()
+        selected = np.flatnonzero(self._weights.any(axis=0))
+        units = sparse.eye_array(self._weights.shape[1], format="csr")[selected]
+        self._expansion = Expansion(Linear(), units, self._weights[:, selected], self.intercept_)

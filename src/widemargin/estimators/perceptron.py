@@ -1,0 +1,136 @@
+"""The kernel perceptron."""
+
+import warnings
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state
+from sklearn.utils._param_validation import Interval, StrOptions
+
+from widemargin._runtime.threads import own_threads
+from widemargin.estimators.classifier import KernelClassifier
+from widemargin.estimators.weights import weighted_labels
+from widemargin.gram.bind import bind
+from widemargin.kernels.base import POSITIVE
+from widemargin.models.fit import Fit
+from widemargin.models.multiclass import strategy
+from widemargin.solvers import perceptron
+from widemargin.solvers.budget import Budget
+from widemargin.solvers.certificate import combined
+
+
+class KernelPerceptron(KernelClassifier):
+    """The perceptron in dual form: δ(x) = Σ αⱼ yⱼ K(xⱼ, x) + b, with b = Σ αⱼ yⱼ.
+
+    αⱼ is the number of mistakes on row j, times the step. A score of zero is a mistake. Training
+    ends when every row is right; failing that, it warns and keeps the pass with the fewest errors.
+
+    Parameters
+    ----------
+    kernel, degree, gamma, coef0, class_weight, decision_function_shape, multi_class, n_jobs
+        As in `SVC`.
+    eta0 : float, default=1.0
+        The step. It scales the scores and changes no prediction.
+    max_iter : int, default=1000
+        The most passes over the rows, for each binary problem.
+    max_time : float, default=None
+        Seconds after which to return the best model so far.
+    shuffle : bool, default=False
+        Visit the rows in a new random order each pass, which helps if they are sorted by class.
+    random_state : int, RandomState or None, default=None
+
+    Attributes
+    ----------
+    mistakes_ : ndarray of shape (n_rows,)
+        The mistakes on each training row, over all binary problems. Whole numbers, unless the
+        weights are fractions.
+    n_iter_ : ndarray
+        The passes made, for each binary problem.
+    certificate_ : Certificate
+        `converged` if every row is right. `primal` is the weighted sum of the scores on the wrong
+        side at a step of 1, `kkt_violation` the largest of them, and `dual` is 0.
+    classes_, class_weight_, coef_, dual_coef_, intercept_, n_support_, support_, support_vectors_
+        As in `SVC`.
+
+    Examples
+    --------
+    >>> X, y = [[-1, -1], [-1, 1], [1, -1], [1, 1]], [0, 1, 1, 0]
+    >>> model = KernelPerceptron(kernel="poly", degree=2, gamma=1, coef0=1).fit(X, y)
+    >>> model.mistakes_, model.predict(X)
+    (array([1, 1, 1, 1]), array([0, 1, 1, 0]))
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list]] = {
+        **KernelClassifier._parameter_constraints,
+        "eta0": POSITIVE,
+        "max_iter": [Interval(Integral, 1, None, closed="left")],
+        "max_time": [*POSITIVE, None],
+        "shuffle": ["boolean"],
+        "random_state": ["random_state"],
+        "class_weight": [StrOptions({"balanced"}), dict, None],
+        "decision_function_shape": [StrOptions({"ovr", "ovo"})],
+        "multi_class": [StrOptions({"ovr", "ovo"})],
+    }
+
+    def __init__(
+        self,
+        *,
+        kernel: Any = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        eta0: float = 1.0,
+        max_iter: int = 1000,
+        max_time: float | None = None,
+        shuffle: bool = False,
+        random_state: Any = None,
+        class_weight: Any = None,
+        decision_function_shape: str = "ovr",
+        multi_class: str = "ovo",
+        n_jobs: int | None = None,
+    ) -> None:
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.eta0 = eta0
+        self.max_iter = max_iter
+        self.max_time = max_time
+        self.shuffle = shuffle
+        self.random_state = random_state
+        self.class_weight = class_weight
+        self.decision_function_shape = decision_function_shape
+        self.multi_class = multi_class
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train on X and y. A row's weight acts as that many consecutive copies of it."""
+        X, y = self._training_data(X, y)
+        labels = weighted_labels(y, sample_weight, self.class_weight)
+        scheme, weight = strategy(len(labels.classes), self.multi_class), labels.weight
+        seed = check_random_state(self.random_state).randint(2**31 - 1) if self.shuffle else None
+        fits, mistakes = [], np.zeros(len(y))
+        with own_threads(self.n_jobs) as workers, Budget(self.max_iter, self.max_time) as budget:
+            weighted = self._fit_kernel(X, labels.rows, labels.sample_weight)
+            gram = bind(self._kernel, weighted, workers).exact
+            for k, by_class in enumerate(scheme.rows(labels.codes)):
+                rows = np.sort(by_class)
+                sign = scheme.sign(k, labels.codes[rows])
+                run = perceptron.train(gram, rows, sign, weight[rows], seed, budget)
+                mistakes[labels.rows[rows]] += run.mistakes
+                coef, kept = self.eta0 * run.mistakes * sign, run.mistakes > 0
+                fits.append(Fit(rows[kept], coef[kept], coef.sum(), np.nan, *run[1:]))
+        self._set_classifier(X, labels, fits)
+        self.mistakes_ = mistakes if (weight % 1).any() else mistakes.astype(np.int64)
+        self.certificate_ = combined([fit.certificate for fit in fits])
+        if not self.certificate_.converged:
+            warnings.warn(
+                f"The perceptron reached {self.certificate_.stop_reason} with rows still "
+                "misclassified, and keeps its best pass. Raise that limit, try shuffle=True or a "
+                "richer kernel, or use SVC if the classes overlap.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        return self
