@@ -217,6 +217,12 @@ class KernelSVM(KernelModel):
             :, rows
         ]
 
+    def _set_fit(self, X: Rows, rows: Array, fit: Fit) -> None:
+        """Keep the fit of a model that is one problem, whose rows are positions in `rows`."""
+        self.n_support_, self.n_iter_ = np.array([len(fit.support)], np.int32), fit.steps
+        self._set_function(X, rows[fit.support], fit.coef[None], np.array([fit.intercept]))
+        self._set_certificate([fit])
+
     def _set_certificate(self, fits: Sequence[Fit]) -> None:
         self.certificate_ = combined([fit.certificate for fit in fits])
         self.fit_status_ = int(not self.certificate_.converged)

@@ -34,6 +34,13 @@ def checked_weights(sample_weight: Any, count: int) -> np.ndarray:
     return weights
 
 
+def weighted_rows(sample_weight: Any, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of positive weight, and their weights."""
+    weights = checked_weights(sample_weight, count)
+    rows = weights.nonzero()[0]
+    return rows, weights[rows]
+
+
 def weighted_labels(y: np.ndarray, sample_weight: Any, class_weight: Any) -> Labels:
     """Encode the labels, leaving out the rows and classes that have no weight."""
     weights = checked_weights(sample_weight, len(y))

@@ -1,5 +1,7 @@
 """Each model as a set-up of the one problem. `cost` is C times each row's weight."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from widemargin.solvers.problem import Problem
@@ -23,3 +25,21 @@ def regression(samples: Array, y: Array, cost: Array, epsilon: float) -> Problem
     target = np.concatenate([y - epsilon, y + epsilon])
     lower, upper = np.concatenate([zeros, -cost]), np.concatenate([cost, zeros])
     return Problem(np.tile(samples, 2), target, lower, upper, np.zeros(len(target)), len(target))
+
+
+def nu_regression(samples: Array, y: Array, cost: Array, nu: float) -> Problem:
+    """Each side's pull is fixed, and the two levels are the edges of the tube."""
+    pull = filled(cost, nu * cost.sum() / 2)
+    problem = regression(samples, y, cost, 0.0)
+    start = np.concatenate([pull, -pull])  # the pulls cancel, so K start = 0
+    return replace(problem, start=start, split=len(samples), gradient=problem.target)
+
+
+def two_sided(coef: Array) -> Array:
+    """A regression's variables, from its coefficient on each row."""
+    return np.concatenate([np.maximum(coef, 0), np.minimum(coef, 0)])
+
+
+def filled(room: Array, total: float) -> Array:
+    """`total` poured into the variables in order, so that as few as possible are not zero."""
+    return np.clip(total - (room.cumsum() - room), 0, room)

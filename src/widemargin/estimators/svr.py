@@ -1,0 +1,186 @@
+"""Support vector regression."""
+
+from numbers import Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import RegressorMixin
+from sklearn.utils._param_validation import Interval
+
+from widemargin.estimators.base import KernelSVM
+from widemargin.estimators.convergence import warn_unless_converged
+from widemargin.estimators.weights import weighted_rows
+from widemargin.kernels.base import NON_NEGATIVE, POSITIVE
+from widemargin.models.fit import Fit
+from widemargin.solvers.formulations import nu_regression, regression, two_sided
+from widemargin.solvers.problem import Problem
+
+Array = np.ndarray
+
+
+class BaseSVR(RegressorMixin, KernelSVM):
+    _parameter_constraints: ClassVar[dict[str, list]] = {
+        **KernelSVM._parameter_constraints,
+        "C": POSITIVE,
+    }
+    C: float
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train on X and y. A row's weight acts exactly as that many copies of it."""
+        X, y = self._training_data(X, y, y_numeric=True)
+        rows, weight = weighted_rows(sample_weight, len(y))
+        samples, earlier = np.arange(len(rows)), self._earlier_coef(X, rows, 1)
+        problem = self._problem(samples, y[rows].astype(np.float64), self.C * weight)
+        if earlier is not None:
+            problem = problem.started_near(two_sided(earlier.toarray()[0]))
+        with self._training(X, rows, weight) as trainer:
+            fit = Fit.of(problem, trainer.solver(samples)(problem))
+        self._set_fit(X, rows, fit)
+        warn_unless_converged(self.certificate_, self.tol)
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """The fitted function at each row."""
+        X = self._new_rows(X)
+        return self._expansion.scores(X, self.n_jobs)[:, 0]
+
+    def _problem(self, samples: Array, y: Array, cost: Array) -> Problem:
+        raise NotImplementedError
+
+
+class SVR(BaseSVR):
+    """Support vector regression, with a certificate of convergence.
+
+    The parameters and attributes of scikit-learn's SVR keep their meaning.
+
+    Parameters
+    ----------
+    C : float, default=1.0
+        The price of each unit by which a row lies outside the tube.
+    epsilon : float, default=0.1
+        Half the width of the tube in which errors are free, in the units of y.
+    tol : float, default=1e-3
+        The largest KKT violation that counts as converged, in the units of y.
+    kernel, degree, gamma, coef0, shrinking, cache_size, verbose, max_iter, n_jobs, warm_start, \
+max_time
+        As in `SVC`.
+
+    Attributes
+    ----------
+    certificate_ : Certificate
+        `converged`, `stop_reason`, `kkt_violation`, `primal` and `dual`.
+    coef_, dual_coef_, fit_status_, intercept_, n_iter_, n_support_, shape_fit_, support_, \
+support_vectors_
+        As in scikit-learn.
+
+    Examples
+    --------
+    >>> model = SVR(kernel="linear", C=100, epsilon=0.5).fit([[0], [1], [2]], [0, 2, 4])
+    >>> model.predict([[0], [2]]).round(6)
+    array([0.5, 3.5])
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list]] = {
+        **BaseSVR._parameter_constraints,
+        "epsilon": NON_NEGATIVE,
+    }
+
+    def __init__(
+        self,
+        *,
+        kernel: Any = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        tol: float = 1e-3,
+        C: float = 1.0,
+        epsilon: float = 0.1,
+        shrinking: bool = True,
+        cache_size: float = 200,
+        verbose: bool = False,
+        max_iter: int = -1,
+        n_jobs: int | None = None,
+        warm_start: bool = False,
+        max_time: float | None = None,
+    ) -> None:
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.tol = tol
+        self.C = C
+        self.epsilon = epsilon
+        self.shrinking = shrinking
+        self.cache_size = cache_size
+        self.verbose = verbose
+        self.max_iter = max_iter
+        self.n_jobs = n_jobs
+        self.warm_start = warm_start
+        self.max_time = max_time
+
+    def _problem(self, samples: Array, y: Array, cost: Array) -> Problem:
+        return regression(samples, y, cost, self.epsilon)
+
+
+class NuSVR(BaseSVR):
+    """Support vector regression that finds the width of its own tube.
+
+    The parameters and attributes of scikit-learn's NuSVR keep their meaning.
+
+    Parameters
+    ----------
+    nu : float, default=0.5
+        At most this share of the rows lies outside the tube, and at least this share are
+        support vectors.
+    C, kernel, degree, gamma, coef0, shrinking, tol, cache_size, verbose, max_iter, n_jobs, \
+warm_start, max_time
+        As in `SVR`, whose attributes it has too.
+
+    Examples
+    --------
+    >>> X = np.linspace(0, 3, 40)[:, None]
+    >>> model = NuSVR(nu=0.25).fit(X, np.sin(X[:, 0]))
+    >>> len(model.support_) >= 10, model.predict([[np.pi / 2]]).round(1).item()
+    (True, 1.0)
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list]] = {
+        **BaseSVR._parameter_constraints,
+        "nu": [Interval(Real, 0, 1, closed="right")],
+    }
+
+    def __init__(
+        self,
+        *,
+        nu: float = 0.5,
+        C: float = 1.0,
+        kernel: Any = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        shrinking: bool = True,
+        tol: float = 1e-3,
+        cache_size: float = 200,
+        verbose: bool = False,
+        max_iter: int = -1,
+        n_jobs: int | None = None,
+        warm_start: bool = False,
+        max_time: float | None = None,
+    ) -> None:
+        self.nu = nu
+        self.C = C
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.shrinking = shrinking
+        self.tol = tol
+        self.cache_size = cache_size
+        self.verbose = verbose
+        self.max_iter = max_iter
+        self.n_jobs = n_jobs
+        self.warm_start = warm_start
+        self.max_time = max_time
+
+    def _problem(self, samples: Array, y: Array, cost: Array) -> Problem:
+        return nu_regression(samples, y, cost, self.nu)
