@@ -1,0 +1,42 @@
+"""The closed list of classes that a model file may name. Loading builds nothing else."""
+
+from dataclasses import dataclass
+from importlib import import_module
+
+# A kind is part of the file format and never changes; the module that holds it may.
+HOMES = {
+    kind: f"widemargin{module}"
+    for module, kinds in {
+        "": "SVC NuSVC SVR NuSVR OneClassSVM SVDD LinearSVC LinearSVR SVCCV SVRCV "
+        "NystromSVC NystromSVR LPClassifier KernelPerceptron",
+        ".kernels": "Linear Polynomial RBF Laplacian Sigmoid Mahalanobis Chi2 Overlap Spectrum "
+        "OnColumns",
+        ".kernels.algebra": "Constant Sum Product",
+        ".solvers.certificate": "Certificate",
+        ".estimators.pipeline": "Pipeline",
+        ".estimators.preparation": "Preparation Column",
+        ".estimators.cells": "Spelling",
+        ".io.kinds": "NotSaved",
+    }.items()
+    for kind in kinds.split()
+}
+
+
+@dataclass(frozen=True)
+class NotSaved:
+    """Stands where a search had a splitter or a scorer, so that a refit cannot use another."""
+
+    description: str
+
+    def __repr__(self) -> str:
+        return f"<not saved with the model; set it again: {self.description}>"
+
+
+def class_of(kind: str) -> type:
+    return getattr(import_module(HOMES[kind]), kind)
+
+
+def kind_of(value: object) -> str | None:
+    """None for any other class, subclasses of ours included."""
+    name = type(value).__name__
+    return name if name in HOMES and class_of(name) is type(value) else None
