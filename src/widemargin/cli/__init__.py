@@ -1,0 +1,15 @@
+"""The `widemargin` command. Whatever is slow to import is imported by the command that needs it."""
+
+import sys
+
+from widemargin.cli.commands import app
+
+__all__ = ["app", "main"]
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):  # a label must not fail on a narrow terminal encoding
+            encoding = None if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
+    app(prog_name="widemargin")

@@ -1,0 +1,251 @@
+"""The subcommands."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from io import TextIOWrapper
+from pathlib import Path
+from typing import Annotated, Any, Literal, TextIO
+
+from typer import Exit, Option, Typer
+
+from widemargin import __version__
+from widemargin.cli import options
+from widemargin.cli.errors import reported, say
+from widemargin.cli.options import Json, ModelFile, with_groups
+
+app = Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        print(f"widemargin {__version__}")
+        raise Exit
+
+
+@app.callback()
+def widemargin(
+    version: Annotated[
+        bool, Option("--version", callback=_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Support vector machines, from a data file to a tuned model and a report."""
+
+
+@app.command()
+@with_groups()
+def demo(
+    report: Annotated[Path, Option(metavar="FILE", help="Where to write the HTML page.")] = Path(
+        "widemargin-demo.html"
+    ),
+) -> None:
+    """Train and evaluate on the handwritten digits that come with scikit-learn."""
+    from widemargin.cli.printing import show, show_model, show_scores
+    from widemargin.workflow.dataset import digits
+    from widemargin.workflow.description import describe
+    from widemargin.workflow.holdout import hold_out
+    from widemargin.workflow.reporting import report_page
+    from widemargin.workflow.settings import Settings
+    from widemargin.workflow.training import train
+
+    _check_outputs([report], [])
+    data, settings = digits(), Settings(scale="maxabs", verbose=sys.stderr.isatty())
+    show(f"Learning to read {len(data):,} handwritten digits of 8 x 8 pixels.")
+    trained, holdout = train(data, settings, show), hold_out(data, settings)
+    assert holdout is not None
+    show()
+    show_model({**describe(trained.model), "columns": None})
+    show()
+    show("On a quarter of the rows, held out of a second training:")
+    show_scores(holdout.scores)
+    _write_page(report, report_page("scikit-learn's digits", data, trained, holdout, []))
+    show()
+    show(f"Open {report} in a browser. For your own file: widemargin train DATA -o MODEL")
+
+
+@app.command()
+@with_groups(options.source, options.roles, options.settings)
+def train(
+    output: Annotated[Path, Option("-o", "--output", metavar="MODEL", help="The file to write.")],
+    roles: Any,
+    settings: Any,
+    source: Any,
+    report: Annotated[
+        Path | None, Option(metavar="FILE", help="Write an HTML page with held-out scores.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Prepare a data file, search for C and gamma, and save the model."""
+    from widemargin.cli.printing import show, show_json, show_model
+    from widemargin.io.model_file import save
+    from widemargin.workflow import training
+    from widemargin.workflow.dataset import read_dataset
+    from widemargin.workflow.description import describe
+
+    def notify(notice: str) -> None:
+        notices.append(notice)
+        if not json:
+            show(notice)
+
+    notices: list[str] = []
+    _check_outputs([output, report] if report else [output], [source.path])
+    with reported(source.path):
+        data = read_dataset(source, roles, settings.kernel, notify)
+        trained = training.train(data, settings, notify)
+    with reported(output):
+        save(trained.model, output)
+    facts = describe(trained.model)
+    if not json:
+        show()
+        show_model(facts)
+        show()
+        show(f"Saved the model as {output}")
+    if report:
+        from widemargin.workflow.holdout import hold_out
+        from widemargin.workflow.reporting import report_page
+
+        with reported(report):
+            holdout = hold_out(data, settings)
+            _write_page(report, report_page(source.path.name, data, trained, holdout, notices))
+        if holdout:
+            facts["holdout"] = holdout.scores
+        if not json:
+            show(f"Saved the report as {report}")
+    if json:
+        show_json({**facts, "notices": notices})
+
+
+@app.command()
+@with_groups(options.source)
+def predict(
+    model: ModelFile,
+    source: Any,
+    output: Annotated[
+        Path | None, Option("-o", "--output", metavar="FILE", help="CSV or TSV. Default: stdout.")
+    ] = None,
+    probabilities: Annotated[
+        bool, Option("--probabilities", help="Add a column for each class's probability.")
+    ] = False,
+    scores: Annotated[bool, Option("--scores", help="Add the decision function.")] = False,
+    keep: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Copy a column, such as an identifier.")
+    ] = None,
+    device: options.Device = "cpu",
+) -> None:
+    """Write a prediction for each row of a data file."""
+    from widemargin.cli.printing import counted
+    from widemargin.io.predictions import delimiter_for, write_predictions
+    from widemargin.workflow.prediction import check_outputs, predictions
+
+    notices: list[str] = []
+    pipeline = _load(model, device)
+    with reported(model):
+        check_outputs(pipeline, probabilities=probabilities, scores=scores)
+    if output:
+        _check_outputs([output], [model, source.path])
+    with reported(output):
+        delimiter = delimiter_for(output)
+    with _writing(output) if output else nullcontext(sys.stdout) as file, reported(source.path):
+        # LIBSVM's tools expect bare labels.
+        header = bool(probabilities or scores or keep) or source.resolved_format() != "libsvm"
+        tables = predictions(pipeline, source, notices.append, probabilities, scores, keep or ())
+        for table in counted(tables) if output else tables:
+            write_predictions(table, file, delimiter, header)
+            header = False
+    for notice in notices:
+        say(notice)
+
+
+@app.command()
+@with_groups(options.source)
+def evaluate(
+    model: ModelFile,
+    source: Any,
+    target: Annotated[
+        str | None, Option(metavar="COLUMN", help="The true values. Default: as in training.")
+    ] = None,
+    json: Json = False,
+    device: options.Device = "cpu",
+) -> None:
+    """Score a model on a data file that holds the true values."""
+    from widemargin.cli.printing import show, show_json, show_scores
+    from widemargin.workflow import evaluation
+
+    notices: list[str] = []
+    pipeline = _load(model, device)
+    with reported(source.path):
+        scores = evaluation.evaluate(pipeline, source, target, notices.append)
+    if json:
+        return show_json({**scores, "notices": notices})
+    for notice in notices:
+        show(notice)
+    show_scores(scores)
+
+
+@app.command()
+@with_groups()
+def inspect(model: ModelFile, json: Json = False) -> None:
+    """Describe a model: its columns, its settings and its certificate."""
+    from widemargin.cli.printing import show_json, show_model
+    from widemargin.workflow.description import describe
+
+    (show_json if json else show_model)(describe(_load(model)))
+
+
+@app.command()
+@with_groups()
+def export(
+    model: ModelFile,
+    format: Annotated[Literal["libsvm", "onnx"], Option(help="The format to write.")],
+    output: Annotated[Path, Option("-o", "--output", metavar="FILE", help="The file to write.")],
+) -> None:
+    """Write a model for use without widemargin."""
+    from widemargin.cli.printing import show
+    from widemargin.io import export, model_file
+
+    _check_outputs([output], [model])
+    with reported(model):
+        export.export(model_file.load(model), output, format)
+    show(f"Saved {output}")
+
+
+def _load(path: Path, device: str = "cpu") -> Any:
+    from widemargin.io.model_file import load
+    from widemargin.workflow.inputs import as_pipeline
+
+    with reported(path):
+        return as_pipeline(load(path))
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[TextIO]:
+    from widemargin.io.atomic import replacing
+
+    with reported(path), replacing(path) as file:
+        text = TextIOWrapper(file, "utf-8", "backslashreplace", newline="")
+        try:
+            yield text
+        finally:
+            text.detach()
+
+
+def _write_page(path: Path, page: str) -> None:
+    with _writing(path) as file:
+        file.write(page)
+
+
+def _check_outputs(outputs: list[Path], inputs: list[Path]) -> None:
+    """Refuse before the work is done, not after."""
+    taken = [path.resolve() for path in inputs]
+    for path in outputs:
+        if path.resolve() in taken:
+            raise ValueError(f"{path}: The command already uses this file. Write to another.")
+        if path.is_dir() or not path.resolve().parent.is_dir():
+            cause = "This is a folder" if path.is_dir() else "Its folder does not exist"
+            raise ValueError(f"{path}: {cause}.")
+        taken.append(path.resolve())

@@ -1,0 +1,53 @@
+"""Failures and warnings, as one line each on stderr."""
+
+import csv
+import lzma
+import sys
+import warnings
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import typer
+
+DAMAGED = (EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile, csv.Error)
+EXPECTED = (ValueError, OSError, ImportError, MemoryError, RuntimeError, *DAMAGED)
+
+
+@contextmanager
+def reported(path: Path | None = None) -> Iterator[None]:
+    """End the command on bad input, naming the file that was being worked on."""
+    with warnings.catch_warnings():
+        warnings.showwarning = _show_warning
+        try:
+            yield
+        except (typer.Exit, BrokenPipeError):
+            raise
+        except EXPECTED as error:
+            cause = _cause(error)
+            is_named = path is None or cause.startswith((f"{path}:", f"{path} "))
+            say(f"error: {cause}" if is_named else f"error: {path}: {cause}")
+            raise typer.Exit(1) from None
+
+
+def say(message: str) -> None:
+    from widemargin.io.predictions import printable
+
+    print(printable(message.strip().replace("\n", " ")), file=sys.stderr, flush=True)
+
+
+def _cause(error: BaseException) -> str:
+    if isinstance(error, UnicodeDecodeError):
+        return f"This is not {error.encoding} text. If it is text, name its --encoding."
+    if isinstance(error, MemoryError):
+        return f"There is not enough memory. {error}"
+    if isinstance(error, DAMAGED):
+        return f"The file is damaged, or is not what its name says ({error})."
+    return f"{error.strerror}." if isinstance(error, OSError) and error.strerror else str(error)
+
+
+def _show_warning(message: Any, *_: Any, **__: Any) -> None:
+    say(f"warning: {message}")

@@ -1,0 +1,163 @@
+"""Groups of options. Each is a function whose parameters become a command's."""
+
+import functools
+import inspect
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from widemargin.cli.errors import reported
+
+_file = functools.partial(Option, rich_help_panel="Reading the file", show_default=False)
+_role = functools.partial(
+    Option, rich_help_panel="Columns, by name or position", metavar="COLUMN", show_default=False
+)
+_model = functools.partial(Option, rich_help_panel="Model", show_default=False)
+_run = functools.partial(Option, rich_help_panel="Running", show_default=False)
+
+KernelName = Literal[
+    "rbf", "linear", "poly", "sigmoid", "laplacian", "chi2", "mahalanobis", "overlap", "spectrum"
+]
+Json = Annotated[bool, Option("--json", help="Print one JSON object instead of text.")]
+Device = Annotated[str, _run(help="cpu (the default), cuda, cuda:1 or mps.")]
+ModelFile = Annotated[
+    Path, Argument(metavar="MODEL", help="A widemargin or LIBSVM model file.", readable=False)
+]
+
+
+def source(
+    data: Annotated[
+        Path,
+        Argument(
+            metavar="DATA",
+            help="A CSV, TSV, Excel, Parquet, ARFF or LIBSVM file, compressed or not.",
+            readable=False,
+        ),
+    ],
+    input_format: Annotated[
+        Literal["csv", "excel", "parquet", "arff", "libsvm"] | None,
+        _file(metavar="FORMAT", help="csv, excel, parquet, arff or libsvm, if not as it is named."),
+    ] = None,
+    encoding: Annotated[str | None, _file(help="Such as cp1251 or shift_jis.")] = None,
+    delimiter: Annotated[str | None, _file(help="The character between cells, or 'tab'.")] = None,
+    header: Annotated[
+        bool | None, _file("--header/--no-header", help="Whether the first row holds names.")
+    ] = None,
+    skip: Annotated[int, _file(min=0, metavar="N", help="Lines to skip at the top.")] = 0,
+    sheet: Annotated[str | None, _file(help="The name of a workbook's sheet.")] = None,
+    decimal: Annotated[Literal[".", ","] | None, _file(help="The decimal mark.")] = None,
+    day_first: Annotated[
+        bool | None, _file("--day-first/--month-first", help="The order in 01/02/2024.")
+    ] = None,
+    missing: Annotated[
+        list[str] | None, _file(help="Text that means no value, besides NA, ? and the like.")
+    ] = None,
+) -> Any:
+    from widemargin.estimators.cells import Spelling
+    from widemargin.io.tables import Source
+
+    delimiter = "\t" if delimiter in ("tab", "\\t") else delimiter
+    spelling = Spelling(decimal, day_first, tuple(missing or ()))
+    return Source(data, input_format, encoding, delimiter, header, skip, sheet, spelling)
+
+
+def roles(
+    target: Annotated[str | None, _role(help="What to predict. Default: the last column.")] = None,
+    weight: Annotated[str | None, _role(help="How much each row counts.")] = None,
+    ignore: Annotated[list[str] | None, _role(help="Leave out: a,b or repeated.")] = None,
+    categorical: Annotated[list[str] | None, _role(help="Read as categories.")] = None,
+    numeric: Annotated[list[str] | None, _role(help="Read as numbers.")] = None,
+    task: Annotated[
+        Literal["classification", "regression", "outliers"] | None,
+        _model(metavar="TASK", help="classification, regression or outliers. Default: inferred."),
+    ] = None,
+) -> Any:
+    from widemargin.workflow.dataset import Roles
+
+    return Roles(target, weight, ignore or (), categorical or (), numeric or (), task)
+
+
+def settings(
+    kernel: Annotated[
+        KernelName,
+        _model(
+            metavar="KERNEL",
+            help="rbf (the default), linear, poly, sigmoid, laplacian, chi2, mahalanobis, "
+            "overlap (for categories) or spectrum (for a column of sequences).",
+        ),
+    ] = "rbf",
+    C: Annotated[float | None, _model("-C", help="The cost of errors. Default: searched.")] = None,
+    gamma: Annotated[
+        float | None, _model(help="The kernel's sharpness. Default: searched.")
+    ] = None,
+    hard_margin: Annotated[bool, _model("--hard-margin", help="Allow no errors: -C inf.")] = False,
+    degree: Annotated[int | None, _model(help="Of the poly kernel. Default: 3.")] = None,
+    coef0: Annotated[float | None, _model(help="Of poly and sigmoid. Default: 0.")] = None,
+    kmer: Annotated[int | None, _model(help="Spectrum's substring length. Default: 3.")] = None,
+    epsilon: Annotated[
+        float | None, _model(help="Regression: errors that cost nothing, in the target's units.")
+    ] = None,
+    nu: Annotated[float | None, _model(help="Outliers: the share to flag. Default: 0.05.")] = None,
+    slack_power: Annotated[float | None, _model(help="1 for hinge loss, 2 for squared.")] = None,
+    multi_class: Annotated[
+        Literal["ovo", "ovr"] | None, _model(help="One versus one (the default) or versus all.")
+    ] = None,
+    class_weight: Annotated[str | None, _model(help="'balanced', or such as yes=5,no=1.")] = None,
+    probability: Annotated[
+        bool | None, _model("--probability", help="Calibrate class probabilities.")
+    ] = None,
+    rank: Annotated[
+        int | None, _model(min=1, metavar="N", help="A low-rank kernel, for very many rows.")
+    ] = None,
+    scale: Annotated[
+        Literal["standard", "range", "maxabs", "none"] | None,
+        _model(metavar="METHOD", help="standard, range, maxabs or none. Default: by the data."),
+    ] = None,
+    folds: Annotated[
+        int | None, _run(min=2, metavar="N", help="Of the search. Default: 5.")
+    ] = None,
+    max_time: Annotated[
+        float | None, _run(metavar="SECONDS", help="End a search or a fit with its best so far.")
+    ] = None,
+    n_jobs: Annotated[int | None, _run("--jobs", help="Threads. Default: all cores.")] = None,
+    device: Device = "cpu",
+    seed: Annotated[int, _run(min=0, metavar="N", help="For folds and samples. Default: 0.")] = 0,
+) -> Any:
+    given = dict(locals())
+    from widemargin.workflow.settings import Settings
+
+    if given.pop("hard_margin"):
+        if C is not None:
+            raise ValueError("--hard-margin is -C inf. Give one or the other.")
+        given["C"] = float("inf")
+    return Settings(**given, verbose=sys.stderr.isatty())
+
+
+def with_groups(
+    *groups: Callable[..., Any],
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """A command's parameter named after a group gives way to the group's, and gets its result."""
+    members = {group.__name__: inspect.signature(group).parameters for group in groups}
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @functools.wraps(command)
+        def run(**given: Any) -> None:
+            with reported():
+                for group in groups:
+                    own = {name: given.pop(name) for name in members[group.__name__]}
+                    given[group.__name__] = group(**own)
+                command(**given)
+
+        parameters = [
+            member.replace(kind=member.KEYWORD_ONLY)
+            for name, parameter in inspect.signature(command).parameters.items()
+            for member in members.get(name, {name: parameter}).values()
+        ]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return run
+
+    return decorate

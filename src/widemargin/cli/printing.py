@@ -1,0 +1,105 @@
+"""Results as text for a terminal, or as JSON."""
+
+import json
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from rich.cells import cell_len
+from rich.console import Console
+
+from widemargin.io.predictions import printable
+
+MAX_COLUMNS = 40
+MAX_CLASSES = 30
+SHARES = ("accuracy", "balanced_accuracy", "outlier_share")
+NAMES = {"r2": "R²", "rmse": "RMSE", "mae": "MAE", "macro_f1": "macro F1"}
+
+
+def show(line: str = "") -> None:
+    print(printable(line), flush=True)
+
+
+def counted(tables: Iterable[Any]) -> Iterator[Any]:
+    """Pass the tables on, with a running count of their rows if stderr is a terminal."""
+    console, rows = Console(stderr=True, quiet=not sys.stderr.isatty()), 0
+    with console.status("Reading") as status:
+        for table in tables:
+            rows += len(table)
+            status.update(f"{rows:,} rows")
+            yield table
+
+
+def show_json(facts: dict[str, Any]) -> None:
+    print(json.dumps(facts, indent=2))
+
+
+def show_model(facts: dict[str, Any]) -> None:
+    if columns := facts.get("columns"):
+        rows = [list(column.values()) for column in columns[:MAX_COLUMNS]]
+        _table([["Column", "Read as", ""], *rows])
+        if len(columns) > MAX_COLUMNS:
+            show(f"... and {len(columns) - MAX_COLUMNS:,} more, which --json lists.")
+        show()
+    lines = []
+    for key, value in facts.items():
+        if key == "cv_score":
+            score = _value(facts["cv_metric"], value)
+            lines.append([f"cross-validated {_name(facts['cv_metric'])}", score])
+        elif key == "certificate":
+            state = "converged" if value["converged"] else f"NOT converged ({value['stop_reason']})"
+            violation = f"violation {float(value['kkt_violation']):.2g}"
+            lines.append([key, f"{state}, {violation}, for {value['covers']}"])
+        elif key not in ("columns", "cv_metric", "searched", "holdout", "notices"):
+            chosen = " (chosen by the search)" * (key in facts.get("searched", ()))
+            lines.append([_name(key), _value(key, value) + chosen])
+    _table(lines)
+
+
+def show_scores(scores: dict[str, Any]) -> None:
+    _table(
+        [_name(key), _value(key, value)]
+        for key, value in scores.items()
+        if isinstance(value, int | float)
+    )
+    if "confusion_matrix" not in scores:
+        return
+    labels, matrix = scores["labels"], scores["confusion_matrix"]
+    measures = zip(labels, scores["precision"], scores["recall"], scores["f1"], matrix, strict=True)
+    rows = [[label, *(f"{m:.3f}" for m in rest), f"{sum(row):,}"] for label, *rest, row in measures]
+    show()
+    _table([["Class", "Precision", "Recall", "F1", "Rows"], *rows], right=True)
+    show()
+    if len(labels) > MAX_CLASSES:
+        show("The confusion matrix is too wide to print; --json has it.")
+        return
+    show("Confusion matrix: a row for each true class, a column for each predicted one")
+    rows = [[label, *map(str, row)] for label, row in zip(labels, matrix, strict=True)]
+    _table([["", *labels], *rows], right=True)
+
+
+def _name(key: str) -> str:
+    return NAMES.get(key, key.replace("_", " "))
+
+
+def _value(key: str, value: Any) -> str:
+    if isinstance(value, list):
+        return ", ".join(value[:MAX_CLASSES]) + ", ..." * (len(value) > MAX_CLASSES)
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{100 * value:.5g}%" if key in SHARES else f"{value:.6g}"
+    return f"{value:,}" if isinstance(value, int) else str(value)
+
+
+def _table(rows: Iterable[Sequence[str]], right: bool = False) -> None:
+    """Plain columns, which neither wrap nor read markup in a user's text."""
+    rows = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        padded = [
+            gap + cell if right and position else cell + gap
+            for position, (cell, gap) in enumerate(zip(row, gaps, strict=True))
+        ]
+        show("  ".join(padded).rstrip())

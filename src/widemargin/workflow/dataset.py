@@ -1,0 +1,178 @@
+"""A training file in memory: its features, its target and its weights."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.datasets import load_digits
+
+from widemargin.estimators import cells
+from widemargin.estimators.cells import Spelling
+from widemargin.estimators.pipeline import Task
+from widemargin.estimators.preparation import Column, Kind, find, listed
+from widemargin.io.grid import Notify, numbered
+from widemargin.io.libsvm_data import aligned, read_matrices
+from widemargin.io.tables import Source, read_chunks
+from widemargin.workflow.survey import surveyed
+from widemargin.workflow.target import Target, read_target
+
+DENSE_SHARE = 0.5
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The columns that the user named, each by name or position, and the task."""
+
+    target: str | None = None
+    weight: str | None = None
+    ignore: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    numeric: Sequence[str] = ()
+    task: Task | None = None
+
+
+@dataclass(frozen=True)
+class Dataset:
+    X: Any  # a DataFrame with `columns`, or else a matrix
+    target: Target
+    weights: np.ndarray | None = None
+    columns: list[Column] | None = None
+    spelling: Spelling = Spelling()  # noqa: RUF009
+    first_index: int = 1
+
+    def __len__(self) -> int:
+        return self.X.shape[0]
+
+    def take(self, rows: np.ndarray) -> Self:
+        return replace(
+            self,
+            X=self.X[rows] if self.columns is None else self.X.iloc[rows],
+            target=replace(self.target, y=self.target.y[rows]),
+            weights=None if self.weights is None else self.weights[rows],
+        )
+
+
+def read_dataset(source: Source, roles: Roles, kernel: str, notify: Notify) -> Dataset:
+    if source.resolved_format() != "libsvm":
+        names = [roles.target, roles.weight, *roles.ignore, *roles.categorical, *roles.numeric]
+        expected = [name for name in names if name and not cells.is_number(name)]
+        table = pd.concat(list(read_chunks(source, expected, notify)))
+        return from_table(table, roles, kernel, source.spelling, notify)
+    if roles != Roles(task=roles.task):
+        raise ValueError(
+            "A LIBSVM file has no columns to name with --target, --ignore and the like."
+        )
+    if kernel in ("spectrum", "overlap"):
+        raise ValueError(f"The {kernel} kernel needs a table of text, not a LIBSVM file.")
+    return _from_libsvm(source, roles.task, notify)
+
+
+def digits() -> Dataset:
+    table = load_digits(as_frame=True).frame.rename(columns={"target": "digit"})
+    return from_table(table, Roles(), "rbf", Spelling(), notify=lambda _: None)
+
+
+def from_table(
+    table: pd.DataFrame, roles: Roles, kernel: str, spelling: Spelling, notify: Notify
+) -> Dataset:
+    table = _with_distinct_names(without_empty_edge(table))
+    spelling = spelling.settled_by(table)
+    names = table.columns.tolist()
+    set_aside = dict.fromkeys(named(roles.ignore, names, "--ignore"), "ignored")
+    weights = None
+    if roles.weight is not None:
+        name = column_named(roles.weight, names, "--weight")
+        weights = _weights(table[name], spelling)
+        table, weights = table[weights > 0], weights[weights > 0]
+        set_aside[name] = "the weights"
+    labels = None
+    if roles.target is not None:
+        labels = table[column_named(roles.target, names, "--target")]
+        if labels.name in set_aside:
+            raise ValueError(f"The target {labels.name!r} is also {set_aside[labels.name]}.")
+    elif roles.task != "outliers":
+        labels = table[next((n for n in reversed(names) if n not in set_aside), names[-1])]
+        notify(f"The target is the last column, {labels.name!r}. --target names another.")
+    if labels is not None:
+        set_aside[labels.name] = "the target"
+    target, rows = read_target(labels, len(table), roles.task, spelling, notify)
+    table, weights = table.iloc[rows], None if weights is None else weights[rows]
+    declared: dict[str, Kind] = {
+        **dict.fromkeys(named(roles.categorical, names, "--categorical"), "category"),
+        **dict.fromkeys(named(roles.numeric, names, "--numeric"), "number"),
+    }
+    columns = surveyed(table, set_aside, declared, kernel, spelling, notify)
+    typed = {  # so that later steps need not read the text again
+        column.name: cells.numbers(table[column.name], spelling)[0]
+        if column.kind == "number"
+        else table[column.name].array
+        for column in columns
+        if column.kind != "unused"
+    }
+    return Dataset(pd.DataFrame(typed, table.index), target, weights, columns, spelling)
+
+
+def column_named(wanted: str, names: Sequence[str], option: str) -> str:
+    """By name or else by position, from 1 at the left or from -1 at the right."""
+    if (position := find(wanted, names)) is not None:
+        return names[position]
+    if not wanted.removeprefix("-").isdecimal():
+        raise ValueError(f"{option} {wanted!r} is not a column. There are {listed(names, 30)}.")
+    if not 1 <= abs(number := int(wanted)) <= len(names):
+        raise ValueError(
+            f"{option} {wanted} is not a column. Positions run from 1 to {len(names)}."
+        )
+    return names[number - (number > 0)]
+
+
+def named(wanted: Sequence[str], names: Sequence[str], option: str) -> list[str]:
+    """Each of `wanted` is one column, or several with commas between."""
+    parts = [[one] if find(one, names) is not None else one.split(",") for one in wanted]
+    return [column_named(part.strip(), names, option) for one in parts for part in one]
+
+
+def without_empty_edge(table: pd.DataFrame) -> pd.DataFrame:
+    """Drop the nameless, empty columns that separators at the ends of the lines make."""
+    width = table.shape[1]
+    while (
+        width > 1
+        and table.columns[width - 1] == numbered(width - 1)
+        and not cells.texts(table.iloc[:, width - 1], Spelling()).any()
+    ):
+        width -= 1
+    return table.iloc[:, :width]
+
+
+def _with_distinct_names(table: pd.DataFrame) -> pd.DataFrame:
+    if repeated := table.columns[table.columns.duplicated()].unique().tolist():
+        raise ValueError(
+            f"More than one column is named {listed(repeated)}. Rename them or, if the first "
+            "row is data, pass --no-header."
+        )
+    return table
+
+
+def _weights(values: pd.Series, spelling: Spelling) -> np.ndarray:
+    weights = cells.quantities(values, "number", spelling)
+    if (bad := ~(weights >= 0)).any():
+        raise ValueError(f"{cells.where(values, bad.argmax())}: a weight is missing or negative.")
+    if not weights.any():
+        raise ValueError(f"Every weight in the column {values.name!r} is zero.")
+    return weights
+
+
+def _from_libsvm(source: Source, task: Task | None, notify: Notify) -> Dataset:
+    parts, labels = zip(*read_matrices(source), strict=True)
+    if not any(part.nnz for part in parts):
+        raise ValueError("No line has an index:value pair, so there is nothing to learn from.")
+    first_index = 0 if any((part.indices == 0).any() for part in parts) else 1
+    width = max(part.shape[1] for part in parts) - first_index
+    X = sparse.vstack([aligned(part, first_index, width) for part in parts], format="csr")
+    target, rows = read_target(pd.concat(labels), X.shape[0], task, source.spelling, notify)
+    X = X[rows]
+    if X.count_nonzero() >= DENSE_SHARE * X.shape[0] * width:
+        X = X.toarray()
+    return Dataset(X, replace(target, name=None), first_index=first_index)

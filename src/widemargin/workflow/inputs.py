@@ -1,0 +1,175 @@
+"""Matching a new file to a fitted model, a chunk at a time."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.base import is_classifier, is_regressor
+
+from widemargin.estimators import cells
+from widemargin.estimators.cells import Spelling
+from widemargin.estimators.pipeline import Pipeline, Task
+from widemargin.estimators.preparation import Preparation, find, listed, select
+from widemargin.io.grid import Notify, numbered
+from widemargin.io.libsvm_data import aligned, read_matrices
+from widemargin.io.tables import Source, read_chunks
+from widemargin.workflow.dataset import column_named, without_empty_edge
+
+CHUNK_FEATURES = 4_000_000
+
+
+class Batch(NamedTuple):
+    features: Any
+    table: pd.DataFrame  # the same rows as the file has them
+    target: str | None  # the column of `table` with the true values
+    spelling: Spelling
+
+
+def as_pipeline(model: Any) -> Pipeline:
+    """An estimator saved from Python, or read from LIBSVM, gets a preparation that does nothing."""
+    if isinstance(model, Pipeline):
+        return model
+    if not hasattr(model, "predict"):
+        raise ValueError(f"The file holds a {type(model).__name__}, which does not predict.")
+    task: Task = "regression" if is_regressor(model) else "outliers"
+    if is_classifier(model):
+        task = "classification"
+    width = getattr(model, "n_features_in_", 1)
+    labels = tuple(map(cells.text, getattr(model, "classes_", ())))
+    return Pipeline(Preparation(None, np.zeros(width), np.ones(width)), model, task, None, labels)
+
+
+def batches(model: Pipeline, source: Source, target: str | None, notify: Notify) -> Iterator[Batch]:
+    if source.resolved_format() != "libsvm":
+        return _table_batches(model, source, target, notify)
+    if model.preparation.columns is not None:
+        raise ValueError("This is a LIBSVM file, but the model reads a table with named columns.")
+    if target is not None:
+        raise ValueError("A LIBSVM file has no columns for --target.")
+    return _libsvm_batches(model, source, notify)
+
+
+def _libsvm_batches(model: Pipeline, source: Source, notify: Notify) -> Iterator[Batch]:
+    first, width = model.preparation.first_index, len(model.preparation.scale)
+    # Only a model trained by the command knows the base, so for others the file must show it.
+    if not model.training and any((X.indices == 0).any() for X, _ in read_matrices(source)):
+        first = 0
+    unseen = 0
+    for X, labels in read_matrices(source):
+        known = aligned(X, first, width)
+        unseen += X.count_nonzero() - known.count_nonzero()
+        features = model.preparation.transform(known)
+        yield Batch(features, labels.to_frame(), labels.name, source.spelling)
+    if unseen:
+        notify(
+            f"Left out {unseen:,} values whose index is outside the model's range, "
+            f"{first} to {first + width - 1}."
+        )
+
+
+def _table_batches(
+    model: Pipeline, source: Source, target: str | None, notify: Notify
+) -> Iterator[Batch]:
+    preparation, spelling, names = model.preparation, source.spelling, None
+    expected = [column.name for column in preparation.columns or ()]
+    expected = expected or list(getattr(model.estimator, "feature_names_in_", ()))
+    unseen: dict[str, list[str]] = {}
+    for chunk in read_chunks(source, [n for n in expected if not cells.is_number(n)], notify):
+        if names is None:
+            names = _names(model, chunk, notify)
+            target = _target(model, names, target)
+        chunk = chunk.set_axis(names, axis=1)
+        spelling = spelling.settled_by(chunk)
+        size = max(CHUNK_FEATURES // len(preparation.scale), 1)
+        for start in range(0, len(chunk), size):
+            table, complete = chunk.iloc[start : start + size], preparation.completed(spelling)
+            if preparation.columns is None:
+                features = _plain_features(model, table, target, complete)
+            else:
+                features = preparation.transform(table, spelling)
+                _note_unseen(preparation, table, complete, unseen)
+            yield Batch(features, table, target, complete)
+    for name, words in unseen.items():
+        notify(f"The column {name!r} has values that the model does not know: {listed(words)}.")
+
+
+def _names(model: Pipeline, table: pd.DataFrame, notify: Notify) -> list[str]:
+    """Where this file or the training file has no header, columns are matched by position."""
+    present = table.columns.tolist()
+    trained = [column.name for column in model.preparation.columns or ()]
+    if not trained or not (_are_numbered(present) or _are_numbered(trained)):
+        return present
+    used = [column.name for column in model.preparation.used]
+    for width in (len(present), without_empty_edge(table).shape[1]):
+        for layout in (trained, [name for name in trained if name != model.target], used):
+            if len(layout) == width:
+                if not _are_numbered(trained):
+                    notify(f"Took the columns to be {listed(layout)}, as in the training file.")
+                return layout + [f"{name} (empty)" for name in present[width:]]
+    raise ValueError(
+        f"The file has {len(present)} columns and the training file had {len(trained)}. One of "
+        "them has no header, so they cannot be matched by name."
+    )
+
+
+def _target(model: Pipeline, names: list[str], wanted: str | None) -> str | None:
+    if wanted is not None:
+        return column_named(wanted, names, "--target")
+    if model.preparation.columns is not None:
+        position = None if model.target is None else find(model.target, names)
+        return None if position is None else names[position]
+    features = getattr(model.estimator, "feature_names_in_", None)
+    if features is None or _are_numbered(names):
+        return names[-1] if len(names) == len(model.preparation.scale) + 1 else None
+    others = [name for name in names if find(name, features) is None]
+    return others[0] if len(others) == 1 else None
+
+
+def _plain_features(
+    model: Pipeline, table: pd.DataFrame, target: str | None, spelling: Spelling
+) -> Any:
+    """For a model without a description of its columns."""
+    names = getattr(model.estimator, "feature_names_in_", None)
+    if names is not None and not _are_numbered(table.columns):
+        table = select(table, names)
+    elif target is not None:
+        table = table.drop(columns=target)
+    if table.shape[1] != (width := len(model.preparation.scale)):
+        raise ValueError(f"The file has {table.shape[1]} columns, but the model takes {width}.")
+    numeric = getattr(getattr(model.estimator, "_kernel", None), "_numeric", True)
+    read: dict[int, Any] = {}
+    for position, (_, values) in enumerate(table.items()):
+        if not numeric and cells.numbers(values, spelling)[1].any():
+            read[position] = [word or None for word in cells.texts(values, spelling)]
+        else:
+            read[position] = cells.quantities(values, "number", spelling)
+            if numeric and (missing := np.isnan(read[position])).any():
+                raise ValueError(
+                    f"{cells.where(values, missing.argmax())}: the value is missing, and this "
+                    "model has no rule for missing values."
+                )
+    features = pd.DataFrame(read)
+    if names is not None:
+        return features.set_axis(names, axis=1)
+    return model.preparation.transform(features.to_numpy()) if numeric else features.to_numpy()
+
+
+def _note_unseen(
+    preparation: Preparation,
+    table: pd.DataFrame,
+    spelling: Spelling,
+    unseen: dict[str, list[str]],
+) -> None:
+    """Keep examples from the first chunk that has any."""
+    columns = [c for c in preparation.used if c.kind == "category" and c.name not in unseen]
+    table = select(table, [column.name for column in columns])
+    for column in columns:
+        values = table[column.name].drop_duplicates()
+        words = cells.texts(values, spelling)[column.positions(values, spelling) < 0]
+        if words.any():
+            unseen[column.name] = sorted(set(words) - {""})
+
+
+def _are_numbered(names: Sequence[str]) -> bool:
+    return all(name == numbered(position) for position, name in enumerate(names))

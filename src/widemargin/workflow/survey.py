@@ -1,0 +1,163 @@
+"""Deciding what each column of a training table holds."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from widemargin.estimators import cells
+from widemargin.estimators.cells import Spelling
+from widemargin.estimators.preparation import MAX_CATEGORIES, Column, Kind, listed
+from widemargin.io.grid import Notify
+
+FEW = 10  # so many different values may be codes, whatever they look like
+SAMPLE_VALUES = 300
+
+_ID_NAME = re.compile(r"(?i:(^|[\W_])id$|^index$|^unnamed)|[a-z]I[dD]$")
+_WITH_UNIT = re.compile(r"[<>~≈]? ?[+-]?\d[\d.,]* ?[^\W\d_]{0,8}[/°²³.]?[^\W\d_]{0,3}")
+
+
+def surveyed(
+    table: pd.DataFrame,
+    set_aside: dict[str, str],
+    declared: dict[str, Kind],
+    kernel: str,
+    spelling: Spelling,
+    notify: Notify,
+) -> list[Column]:
+    """A Column for each of the table's, given the reasons for some and the kinds of others."""
+    is_alone = table.shape[1] - len(set_aside) == 1
+    columns = [
+        Column(name, "unused", set_aside[name])
+        if name in set_aside
+        else _column(values, declared.get(name), is_alone, kernel, spelling, notify)
+        for name, values in table.items()
+    ]
+    if kernel == "spectrum":
+        columns = _longest_sequence(table, columns, spelling)
+    left_out = defaultdict(list)
+    for column in columns:
+        if column.kind == "unused" and column.name not in set_aside:
+            left_out[column.note].append(column.name)
+    reasons = [f"{listed(names)} ({note})" for note, names in left_out.items()]
+    if all(column.kind == "unused" for column in columns):
+        raise ValueError(
+            f"No column is left to learn from: {'; '.join(reasons)}. For a column of sequences, "
+            "pass --kernel spectrum; to keep one as categories, --categorical."
+            if reasons
+            else "No column is left to learn from. If the file has more columns, pass --delimiter."
+        )
+    for reason in reasons:
+        remedy = " --numeric or --categorical keeps a column." if "identifier" in reason else ""
+        notify(f"Left out {reason}.{remedy}")
+    return columns
+
+
+def kind_of(values: pd.Series, spelling: Spelling, remedy: str, notify: Notify) -> Kind:
+    """ "number", "date" or "category". Numbers with stray text are an error, or get a notice."""
+    if values.dtype.kind in "iufM":
+        return "date" if values.dtype.kind == "M" else "number"
+    if values.dtype.kind == "b" or isinstance(values.dtype, pd.CategoricalDtype):
+        return "category"
+    codes, words = cells.distinct(values, spelling)
+    present = np.array([word.lower() not in cells.MISSING_QUANTITY for word in words])[codes]
+    sample = [word for word in words[:SAMPLE_VALUES] if word.lower() not in cells.MISSING_QUANTITY]
+    kind: Kind = "date" if any(map(cells.is_date, sample)) else "number"
+    if kind == "date" or any(map(cells.is_number, sample)):
+        x, bad = (cells.days if kind == "date" else cells.numbers)(values, spelling)
+        if not bad.any():
+            return kind
+        share, strays, read = 1 - bad.sum() / present.sum(), set(codes[bad]), x[~np.isnan(x)]
+        is_measured = len(np.unique(read)) > FEW or bool((read % 1).any())
+        stray = words[codes[bad.argmax()]]
+        if is_measured and (share >= 0.9 or len(strays) <= 3):
+            raise ValueError(
+                f"{cells.where(values, bad.argmax())}: {stray!r} stands among {kind}s. Correct it; "
+                f"or pass --missing {stray!r}, if it means no value; or {remedy}."
+            )
+        if share >= 0.25 or len(np.unique(read)) > FEW:
+            notify(
+                f"The column {values.name!r} mixes {kind}s with {stray!r}, so it is read as text."
+            )
+            return "category"
+    measures = [word for word in sample if _WITH_UNIT.fullmatch(word)]
+    if len(measures) >= 0.9 * len(sample) > 0:
+        example = f"The column {values.name!r} holds numbers with text, such as {measures[0]!r}"
+        if len(measures) > FEW or any(re.search(r"\d[.,]\d", word) for word in measures):
+            raise ValueError(f"{example}. Remove the units, or {remedy}.")
+        notify(f"{example}, and is read as text.")
+    return "category"
+
+
+def warn_of_near_twins(name: str, words: Sequence[str], notify: Notify) -> None:
+    spellings = defaultdict(list)
+    for word in filter(None, words):
+        spellings[cells.loosely(word).removesuffix(".")].append(word)
+    if twins := [group for group in spellings.values() if len(group) > 1]:
+        notify(
+            f"The column {name!r} has {listed(twins[0])}, which count as different values. "
+            "If they mean the same, spell them alike."
+        )
+
+
+def _column(
+    values: pd.Series,
+    declared: Kind | None,
+    is_alone: bool,
+    kernel: str,
+    spelling: Spelling,
+    notify: Notify,
+) -> Column:
+    name = values.name
+    if kernel == "spectrum":
+        return Column(name, "sequence")
+    remedy = f"pass --categorical {name!r} or --ignore {name!r}"
+    kind = "category" if kernel == "overlap" else declared
+    kind = kind or kind_of(values, spelling, remedy, notify)
+    if kind == "category":
+        read = pd.Series(cells.texts(values, spelling)).replace("", None)
+    else:
+        read = pd.Series(cells.quantities(values, kind, spelling))
+    known, different = read.count(), read.nunique()
+    if not known:
+        return Column(name, "unused", "empty")
+    if different == 1 and (known == len(read) or kind != "category"):
+        return Column(name, "unused", "constant")
+    if kind == "number" and not (declared or is_alone) and _counts_rows(name, read, different):
+        return Column(name, "unused", "looks like a row number or an identifier")
+    if kind != "category":
+        return Column(name, kind)
+    if not declared and (different > max(2 * FEW, known / 2) or different == known > FEW):
+        return Column(name, "unused", "looks like an identifier or free text")
+    if kernel == "overlap":
+        return Column(name, "symbol")
+    warn_of_near_twins(name, read.dropna().unique().tolist(), notify)
+    if different > MAX_CATEGORIES:
+        notify(f"Kept the commonest {MAX_CATEGORIES} of the {different:,} values of {name!r}.")
+    return Column(name, "category")
+
+
+def _counts_rows(name: str, x: pd.Series, different: int) -> bool:
+    if different < max(0.9 * len(x), FEW) or (x.dropna() % 1).any():
+        return False
+    has_no_name = name == "column 1" and different == len(x) > 5 * FEW and np.ptp(x) < 2 * len(x)
+    is_counter = x.min() in (0, 1) and (x.diff()[1:] == 1).all()
+    return bool(_ID_NAME.search(name) or has_no_name or is_counter)
+
+
+def _longest_sequence(
+    table: pd.DataFrame, columns: list[Column], spelling: Spelling
+) -> list[Column]:
+    def length(column: Column) -> int:
+        return sum(map(len, cells.texts(table[column.name], spelling)))
+
+    longest = max((c for c in columns if c.kind == "sequence"), key=length, default=None)
+    note = "the spectrum kernel reads only the longest text"
+    return [
+        column
+        if column is longest or column.kind == "unused"
+        else Column(column.name, "unused", note)
+        for column in columns
+    ]

@@ -1,0 +1,60 @@
+"""From a training set to a pipeline: prepare, search for what was not given, and fit."""
+
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from sklearn.model_selection import KFold, StratifiedKFold
+
+import widemargin
+from widemargin.estimators.pipeline import Pipeline
+from widemargin.estimators.preparation import Preparation
+from widemargin.io.grid import Notify
+from widemargin.workflow.dataset import Dataset
+from widemargin.workflow.settings import Settings
+
+DEFAULT_FOLDS = 5
+MANY_ROWS = 100_000
+LOW_RANK_SEARCH_ROWS = 10_000
+
+
+class Trained(NamedTuple):
+    model: Pipeline
+    search: Any  # None if there was none
+
+
+def train(data: Dataset, settings: Settings, notify: Notify) -> Trained:
+    target = data.target
+    settings.check_task(target.task)
+    if len(data) >= MANY_ROWS and target.task != "outliers" and not settings.rank:
+        _suggest_low_rank(len(data), settings)
+    weights = np.ones(len(data)) if data.weights is None else data.weights
+    keeps_zero = sparse.issparse(data.X) or settings.kernel == "chi2"
+    scaling = settings.scale or ("maxabs" if keeps_zero else "standard")
+    if settings.kernel in ("spectrum", "overlap"):
+        scaling = "none"
+    preparation = Preparation.learn(
+        data.X, weights, scaling, data.columns, data.spelling, data.first_index
+    )
+    X, y, offset, scale = preparation.transform(data.X, data.spelling), target.y, 0.0, 1.0
+    if target.task == "regression" and scaling != "none":
+        offset = float(np.average(y, weights=weights))
+        scale = float(np.sqrt(np.average((y - offset) ** 2, weights=weights))) or 1.0
+        y = (y - offset) / scale
+    estimator, search = settings.estimator(target, scale), None
+    facts: dict[str, Any] = {"rows": len(data), "scale": scaling}
+    estimator.fit(X, y, sample_weight=data.weights)
+    model = Pipeline(
+        preparation, estimator, target.task, target.name, target.labels, offset, scale, facts
+    )
+    return Trained(model, search)
+
+
+def _suggest_low_rank(rows: int, settings: Settings) -> None:
+    if settings.kernel != "linear" and np.inf != settings.C:
+        warnings.warn(
+            f"An exact fit on {rows:,} rows may take very long, since its time grows with the "
+            "square of the rows. --rank 1000 fits a low-rank kernel in a fraction of that time.",
+            stacklevel=3,
+        )

@@ -1,0 +1,80 @@
+"""The plane on which the report draws a model."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.utils.extmath import randomized_svd
+
+from widemargin import plot
+from widemargin.estimators.pipeline import Pipeline
+from widemargin.kernels import Chi2
+from widemargin.kernels.rows import dense
+from widemargin.plot.report import MOST_POINTS
+from widemargin.workflow.dataset import Dataset
+from widemargin.workflow.holdout import spans
+
+MAX_FEATURES = 5000
+MAX_COMPONENTS = 100
+
+
+class View(NamedTuple):
+    along: str
+    draw: Callable[[Any], Any]
+
+
+class _InTargetUnits(RegressorMixin, BaseEstimator):
+    def __init__(self, model: Pipeline) -> None:
+        self.model = model
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
+
+    def fit(self, X: Any, y: Any) -> None:
+        raise TypeError("A view of a fitted model cannot be fitted.")
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self.model._from_features(X)
+
+
+def choose_view(model: Pipeline, data: Dataset, importance: dict[str, float]) -> View | None:
+    """Two numbers in the user's units if they carry most of the model; else principal components."""
+    preparation = model.preparation
+    rows = np.sort(np.random.default_rng(0).permutation(len(data))[:MOST_POINTS])
+    shown = data.take(rows)
+    X = preparation.transform(shown.X, data.spelling)
+    if X.dtype == object or X.shape[1] > MAX_FEATURES:
+        return None
+    X, others = dense(X), {column.name for column in preparation.used if column.kind != "number"}
+    numbers = {name: span.start for name, span in spans(model, X).items() if name not in others}
+    gains = {name: max(gain, 0) for name, gain in importance.items()}
+    leading = sorted(numbers, key=lambda name: -gains.get(name, 0))[:2]
+    carried = sum(gains.get(name, 0) for name in leading) >= sum(gains.values()) / 2
+    if carried and len(leading) == min(X.shape[1], 2):
+        along = "its most important numeric columns"
+        names = {numbers[name]: name for name in leading}
+        coordinates = X * preparation.scale + preparation.offset
+        lift: Callable[[np.ndarray], np.ndarray] = preparation._scaled
+    else:
+        along = "the directions in which the scaled rows differ the most (principal components)"
+        centre = X.mean(axis=0)
+        directions = randomized_svd(X - centre, min(*X.shape, MAX_COMPONENTS), random_state=0)[2]
+        names = {j: f"Direction {j + 1}" for j in range(min(len(directions), 2))}
+        coordinates = (X - centre) @ directions.T
+
+        def lift(points: np.ndarray) -> np.ndarray:
+            return centre + points @ directions
+
+    floor = 0 if isinstance(model.estimator.kernel, Chi2) else -np.inf
+    lifted = make_pipeline(
+        FunctionTransformer(lambda table: np.maximum(lift(np.asarray(table)), floor)),
+        _InTargetUnits(model) if model.task == "regression" else model.estimator,
+    )
+    table = pd.DataFrame(coordinates).rename(columns=names)
+    return View(
+        along, lambda ax: plot.boundary(lifted, table, shown.target.y, features=[*names], ax=ax)
+    )

@@ -1,0 +1,93 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from widemargin.estimators.cells import Spelling
+from widemargin.workflow.dataset import Roles, from_table
+
+N = 60
+X = [f"{i * 7 % 23}.25" for i in range(N)]
+
+
+def surveyed(columns, kernel="rbf", **roles):
+    table = pd.DataFrame({"x": X, "y": ["a", "b"] * (N // 2)} | columns)
+    notices = []
+    data = from_table(table, Roles(**{"target": "y", **roles}), kernel, Spelling(), notices.append)
+    return data, " ".join(notices)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "kind", "notice"),
+    [
+        ("c", ["1,5", "NA", "2"] * 20, "number", ""),
+        ("c", ["2024-01-31", "", "2024-03-01"] * 20, "date", ""),
+        ("c", ["-", "+", "none"] * 20, "category", ""),
+        ("c", ["2", "3", "5more"] * 20, "category", "mixes numbers with '5more'"),
+        ("c", ["Male", "male", "female"] * 20, "category", "spell them alike"),
+        ("c", ["yes", ""] * 30, "category", ""),
+        ("c", ["7"] * N, "unused", "constant"),
+        ("c", [""] * N, "unused", "empty"),
+        ("c", [f"Person {i}" for i in range(N)], "unused", "identifier"),
+        ("c", range(1, N + 1), "unused", "row number"),
+        ("OrderId", [i * 37 % 101 for i in range(N)], "unused", "identifier"),
+        ("paid", [i * 37 % 101 for i in range(N)], "number", ""),
+    ],
+)
+def test_each_kind_of_column(name, values, kind, notice):
+    data, notices = surveyed({name: values})
+    assert data.columns[-1].kind == kind
+    assert notice in notices
+    assert (repr(name) in notices) == bool(notice)
+
+
+@pytest.mark.parametrize("values", [[*X[:-1], "ca. 4"], [f"{x} kg" for x in X]])
+def test_numbers_never_turn_silently_into_categories(values):
+    with pytest.raises(ValueError, match="--categorical 'c'"):
+        surveyed({"c": values})
+    assert surveyed({"c": values}, categorical=["c"])[0].columns[-1].kind == "category"
+    with pytest.raises(ValueError, match="--task classification"):
+        surveyed({"y": values})
+
+
+@pytest.mark.parametrize(
+    ("values", "task", "labels"),
+    [
+        (["+1", "-1", "1.0"] * 20, "classification", ("-1", "+1")),
+        (["10", "9", "02"] * 20, "classification", ("02", "9", "10")),
+        (["TRUE", "false", "true"] * 20, "classification", ("false", "TRUE")),
+        (["0.5", "1.5"] * 30, "classification", ("0.5", "1.5")),
+        (X, "regression", ()),
+        (range(N), "regression", ()),
+    ],
+)
+def test_the_task_is_inferred_and_announced(values, task, labels):
+    data, notices = surveyed({"y": values})
+    assert (data.target.task, data.target.labels) == (task, labels)
+    assert f"the task is {task}" in notices
+
+
+def test_the_target_by_name_position_or_default():
+    for target in ("Y", "2", "-2"):
+        assert surveyed({"c": X}, target=target)[0].target.name == "y"
+    data, notices = surveyed({"w": 1, "column 4": ""}, target=None, weight="w")
+    assert data.target.name == "y"
+    assert "last column, 'y'" in notices
+    with pytest.raises(ValueError, match="from 1 to 2"):
+        surveyed({}, target="0")
+
+
+def test_rows_without_a_target_or_a_weight_are_left_out():
+    data, notices = surveyed({"y": ["a", "b", "?", "c"] * 15, "w": [1, 2, 3, 0] * 15}, weight="w")
+    assert data.target.labels == ("a", "b")
+    np.testing.assert_array_equal(data.weights, [1, 2] * 15)
+    assert "Left out 15" in notices
+    with pytest.raises(ValueError, match="row 1, column 'w'"):
+        surveyed({"w": [1, -1] * 30}, weight="w")
+
+
+def test_the_spectrum_kernel_takes_the_longest_text():
+    sequences = {"s": [f"ACGT{'A' * i}" for i in range(N)]}
+    kinds = [column.kind for column in surveyed(sequences, "spectrum")[0].columns]
+    assert kinds == ["unused", "unused", "sequence"]
+    with pytest.raises(ValueError, match="--kernel spectrum"):
+        surveyed(sequences, ignore=["x"])
