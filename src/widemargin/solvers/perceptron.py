@@ -11,6 +11,7 @@ from widemargin.solvers.certificate import Certificate
 
 Array = np.ndarray
 BLOCK = 256
+TIE = 1e-12  # discrete kernels give scores of zero, which rounding must not turn into successes
 
 
 class Run(NamedTuple):
@@ -27,13 +28,14 @@ def train(
     If the budget ends first, the pass that left the least weight misclassified is kept.
     """
     random = None if seed is None else np.random.default_rng(seed)
+    tie = TIE * weight.max()
     mistakes, scores = np.zeros(len(rows)), np.zeros(len(rows))
     best, least, epochs = (mistakes, scores), np.inf, 0
     while True:
         order = np.arange(len(rows)) if random is None else random.permutation(len(rows))
         for start in range(0, len(rows), BLOCK):
             block = order[start : start + BLOCK]
-            margins = y[block] * scores[block]
+            margins = y[block] * scores[block] - tie
             if margins.min() > 0:
                 continue
             here = rows[block]
@@ -44,7 +46,7 @@ def train(
             if budget.spent() == "max_time":
                 break
         epochs += 1
-        wrong = weight[y * scores <= 0].sum()
+        wrong = weight[y * scores <= tie].sum()
         if wrong < least:
             best, least = (mistakes.copy(), scores.copy()), wrong
         if reason := budget.spent(epochs) if wrong else "converged":

@@ -1,0 +1,8 @@
+"""Figures of models and kernels. Each takes `ax=` and returns the Axes."""
+
+from widemargin.plot.comparison import gallery
+from widemargin.plot.decision import boundary
+from widemargin.plot.distribution import margins
+from widemargin.plot.matrices import gram_matrix, gram_spectrum
+
+__all__ = ["boundary", "gallery", "gram_matrix", "gram_spectrum", "margins"]
