@@ -39,6 +39,12 @@ Array = np.ndarray
 NO_TARGET = "no_validation"
 
 
+def _is_ready(X: Any) -> bool:
+    """Whether validation would pass X through unchanged."""
+    plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype == np.float64
+    return plain and X.flags.c_contiguous and 0 < X.size < 2**16 and bool(np.isfinite(X).all())
+
+
 class KernelModel(BaseEstimator):
     """An estimator whose fitted function is an expansion over some of its training rows."""
 
@@ -95,6 +101,16 @@ class KernelModel(BaseEstimator):
         """The support vectors of each class, if `dual_coef_` has the one-versus-one layout."""
         return None
 
+    @contextmanager
+    def _all_or_nothing(self) -> Iterator[None]:
+        """A fit that fails or is interrupted leaves the earlier model as it was."""
+        before = vars(self).copy()
+        try:
+            yield
+        except BaseException:
+            self.__dict__ = before
+            raise
+
     def _training_data(self, X: Any, y: Any = NO_TARGET, **target_checks: Any) -> Any:
         """X, or X and y, validated."""
         self._validate_params()
@@ -107,17 +123,25 @@ class KernelModel(BaseEstimator):
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
-        y = _check_y(y, estimator=self, **target_checks)
+        if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biuU"):
+            y = _check_y(y, estimator=self, **target_checks)
         if len(y) != X.shape[0]:
             check_consistent_length(X, y)
         return X, y
 
     def _new_rows(self, X: Any) -> Rows:
-        check_is_fitted(self, "dual_coef_")
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
         return self._checked(X, reset=False)
 
     def _checked(self, X: Any, *, reset: bool) -> Rows:
         if takes_numbers(self.kernel):
+            # scikit-learn's validation takes longer than a small prediction does.
+            if _is_ready(X) and not hasattr(self, "feature_names_in_"):
+                if reset:
+                    self.n_features_in_ = X.shape[1]
+                if X.shape[1] == self.n_features_in_:
+                    return X
             checks = {"dtype": np.float64, "order": "C", "accept_sparse": "csr"}
             return canonical(validate_data(self, X, reset=reset, **checks))
         rows = as_rows(X)

@@ -13,12 +13,15 @@ ADVICE = {
 }
 
 
-def warn_unless_converged(certificate: Certificate, tol: float) -> None:
+def warn_unless_converged(
+    certificate: Certificate, tol: float, if_stalled: str | None = None
+) -> None:
     if not certificate.converged:
+        advice = ADVICE | {"stalled": if_stalled} if if_stalled else ADVICE
         warnings.warn(
             f"The solver stopped early ({certificate.stop_reason}) with a KKT violation of "
             f"{certificate.kkt_violation:.3g}, above tol={tol:g}. The model is the best that it "
-            f"reached. {ADVICE[certificate.stop_reason]}",
+            f"reached. {advice[certificate.stop_reason]}",
             ConvergenceWarning,
             stacklevel=3,
         )

@@ -1,63 +1,21 @@
 """Support vector classification."""
 
 from numbers import Real
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils._param_validation import Interval
 
-from widemargin.estimators.base import KernelSVM
-from widemargin.estimators.classifier import KernelClassifier
-from widemargin.estimators.convergence import warn_unless_converged
-from widemargin.estimators.weights import weighted_labels
-from widemargin.models.fit import Fit
-from widemargin.models.multiclass import strategy
+from widemargin.estimators.svc_base import BaseSVC
+from widemargin.estimators.weights import Labels
+from widemargin.models.multiclass import Strategy
+from widemargin.models.nu import check_feasible, solve_nu
 from widemargin.solvers.formulations import classification
+from widemargin.solvers.problem import Problem, Solution
 from widemargin.solvers.trainer import Solve
+from widemargin.solvers.warm import resumed
 
 Array = np.ndarray
-
-
-class BaseSVC(KernelClassifier, KernelSVM):
-    _parameter_constraints: ClassVar[dict[str, list]] = {
-        **KernelSVM._parameter_constraints,
-        "class_weight": [StrOptions({"balanced"}), dict, None],
-        "decision_function_shape": [StrOptions({"ovr", "ovo"})],
-        "multi_class": [StrOptions({"ovr", "ovo"})],
-        "break_ties": ["boolean"],
-        "probability": ["boolean"],
-        "random_state": ["random_state"],
-    }
-    class_weight: Any
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Train on X and y. A row's weight acts exactly as that many copies of it."""
-        X, y = self._training_data(X, y)
-        labels = weighted_labels(y, sample_weight, self.class_weight)
-        scheme, weight = strategy(len(labels.classes), self.multi_class), labels.weight
-        rows = scheme.rows(labels.codes)
-        earlier = self._earlier_coef(X, labels.rows, len(rows))
-
-        def fit_binary(k: int, solve: Solve) -> Fit:
-            samples = rows[k]
-            guess = None if earlier is None else earlier[[k]].toarray()[0, samples]
-            return self._fit_binary(
-                solve, samples, scheme.sign(k, labels.codes[samples]), weight[samples], guess
-            )
-
-        with self._training(X, labels.rows, labels.sample_weight) as trainer:
-            fits = trainer.map(fit_binary, rows)
-        self._set_classifier(X, labels, fits)
-        self._set_certificate(fits)
-        with np.errstate(divide="ignore"):
-            self.margin_ = 2 / np.sqrt([max(0.0, fit.squared_norm) for fit in fits])
-        warn_unless_converged(self.certificate_, self.tol)
-        return self
-
-    def _fit_binary(
-        self, solve: Solve, samples: Array, sign: Array, weight: Array, guess: Array | None
-    ) -> Fit:
-        raise NotImplementedError
 
 
 class SVC(BaseSVC):
@@ -80,6 +38,8 @@ class SVC(BaseSVC):
     shrinking : bool, default=True
         Accepted for compatibility; the solver always shrinks, which changes no result.
     probability : bool, default=False
+        Calibrate `predict_proba` on held-out scores. `predict` then gives the most probable
+        class, and `decision_function` stays the margin.
     tol : float, default=1e-3
         The largest KKT violation that counts as converged.
     cache_size : float, default=200
@@ -111,7 +71,7 @@ class SVC(BaseSVC):
     margin_ : ndarray
         2 / ‖w‖ for each binary problem.
     classes_, class_weight_, coef_, dual_coef_, fit_status_, intercept_, n_iter_, n_support_, \
-shape_fit_, support_, support_vectors_
+probA_, probB_, shape_fit_, support_, support_vectors_
         As in scikit-learn. Under "ovr", `dual_coef_` has a row for each class.
 
     Examples
@@ -174,8 +134,92 @@ shape_fit_, support_, support_vectors_
         self.warm_start = warm_start
         self.max_time = max_time
 
-    def _fit_binary(
+    def _solved(
         self, solve: Solve, samples: Array, sign: Array, weight: Array, guess: Array | None
-    ) -> Fit:
+    ) -> tuple[Problem, Solution]:
         problem = classification(samples, sign, self.C * weight, float(self.slack_power))
-        return Fit.of(problem, solve(problem if guess is None else problem.started_near(guess)))
+        return problem, solve(resumed(problem, guess))
+
+
+class NuSVC(BaseSVC):
+    """Support vector classification, with the share of support vectors in place of C.
+
+    The parameters and attributes of scikit-learn's NuSVC keep their meaning. The result is the
+    SVC whose C gives that share, so `tol` and the certificate mean what they do there.
+
+    Parameters
+    ----------
+    nu : float, default=0.5
+        At most this share of the rows violates the margin, and at least this share are support
+        vectors. It can reach twice the smaller class's share of each binary problem.
+    kernel, degree, gamma, coef0, shrinking, probability, tol, cache_size, class_weight, verbose, \
+max_iter, decision_function_shape, break_ties, random_state, multi_class, n_jobs, warm_start, \
+max_time
+        As in `SVC`, whose attributes it has too.
+
+    Examples
+    --------
+    >>> model = NuSVC(nu=0.5, kernel="linear").fit([[0], [1], [3], [4]], ["a", "a", "b", "b"])
+    >>> model.support_.tolist(), model.predict([[2.1]]).item()
+    ([1, 2], 'b')
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list]] = {
+        **BaseSVC._parameter_constraints,
+        "nu": [Interval(Real, 0, 1, closed="right")],
+    }
+    _if_stalled = (
+        "The classes overlap too much for this nu, which leaves next to no margin: raise nu, or "
+        "use a more flexible kernel."
+    )
+
+    def __init__(
+        self,
+        *,
+        nu: float = 0.5,
+        kernel: Any = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        shrinking: bool = True,
+        probability: bool = False,
+        tol: float = 1e-3,
+        cache_size: float = 200,
+        class_weight: Any = None,
+        verbose: bool = False,
+        max_iter: int = -1,
+        decision_function_shape: str = "ovr",
+        break_ties: bool = False,
+        random_state: Any = None,
+        multi_class: str = "ovo",
+        n_jobs: int | None = None,
+        warm_start: bool = False,
+        max_time: float | None = None,
+    ) -> None:
+        self.nu = nu
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.shrinking = shrinking
+        self.probability = probability
+        self.tol = tol
+        self.cache_size = cache_size
+        self.class_weight = class_weight
+        self.verbose = verbose
+        self.max_iter = max_iter
+        self.decision_function_shape = decision_function_shape
+        self.break_ties = break_ties
+        self.random_state = random_state
+        self.multi_class = multi_class
+        self.n_jobs = n_jobs
+        self.warm_start = warm_start
+        self.max_time = max_time
+
+    def _check_labels(self, labels: Labels, scheme: Strategy) -> None:
+        check_feasible(self.nu, np.bincount(labels.codes, labels.weight), scheme)
+
+    def _solved(
+        self, solve: Solve, samples: Array, sign: Array, weight: Array, guess: Array | None
+    ) -> tuple[Problem, Solution]:
+        return solve_nu(solve, samples, sign, weight, self.nu, guess)

@@ -14,6 +14,7 @@ from widemargin.kernels.base import NON_NEGATIVE, POSITIVE
 from widemargin.models.fit import Fit
 from widemargin.solvers.formulations import nu_regression, regression, two_sided
 from widemargin.solvers.problem import Problem
+from widemargin.solvers.warm import resumed
 
 Array = np.ndarray
 
@@ -27,15 +28,16 @@ class BaseSVR(RegressorMixin, KernelSVM):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train on X and y. A row's weight acts exactly as that many copies of it."""
-        X, y = self._training_data(X, y, y_numeric=True)
-        rows, weight = weighted_rows(sample_weight, len(y))
-        samples, earlier = np.arange(len(rows)), self._earlier_coef(X, rows, 1)
-        problem = self._problem(samples, y[rows].astype(np.float64), self.C * weight)
-        if earlier is not None:
-            problem = problem.started_near(two_sided(earlier.toarray()[0]))
-        with self._training(X, rows, weight) as trainer:
-            fit = Fit.of(problem, trainer.solver(samples)(problem))
-        self._set_fit(X, rows, fit)
+        with self._all_or_nothing():
+            X, y = self._training_data(X, y, y_numeric=True)
+            rows, weight = weighted_rows(sample_weight, len(y))
+            samples, earlier = np.arange(len(rows)), self._earlier_coef(X, rows, 1)
+            problem = self._problem(samples, y[rows].astype(np.float64), self.C * weight)
+            if earlier is not None:
+                problem = resumed(problem, two_sided(earlier.toarray()[0]))
+            with self._training(X, rows, weight) as trainer:
+                fit = Fit.of(problem, trainer.solver(samples)(problem))
+            self._set_fit(X, rows, fit)
         warn_unless_converged(self.certificate_, self.tol)
         return self
 

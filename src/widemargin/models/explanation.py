@@ -54,6 +54,16 @@ def explanation(
     return table.astype({"support": "Int64"})
 
 
+def with_own_term(table: "pd.DataFrame", own: np.ndarray) -> "pd.DataFrame":
+    """The explanation of a score that also subtracts each row's similarity to itself."""
+    import pandas as pd
+
+    extra = table[table["term"] == "intercept"].assign(
+        term="itself", coefficient=-1.0, similarity=own, contribution=-own
+    )
+    return pd.concat([table, extra]).sort_values("row", kind="stable", ignore_index=True)
+
+
 def _lines(
     K: np.ndarray, coef: np.ndarray, support: np.ndarray, intercept: float, top: int | None
 ) -> dict[str, np.ndarray]:

@@ -19,6 +19,25 @@ def classification(samples: Array, sign: Array, cost: Array, power: float = 1.0)
     )
 
 
+def nu_classification(samples: Array, sign: Array, weight: Array, nu: float) -> Problem:
+    """Each class is a group, the negative one first, and carries nu / 2 of the whole weight."""
+    split, share = int(np.count_nonzero(sign < 0)), nu * weight.sum() / 2
+    start = np.concatenate([-filled(weight[:split], share), filled(weight[split:], share)])
+    problem = classification(samples, sign, weight)
+    return replace(problem, target=np.zeros(len(samples)), start=start, split=split)
+
+
+def one_class(samples: Array, weight: Array, nu: float) -> Problem:
+    """The coefficients carry nu of the whole weight, and the level is minus the offset."""
+    zeros, size = np.zeros(len(samples)), len(samples)
+    return Problem(samples, zeros, zeros, weight, filled(weight, nu * weight.sum()), size)
+
+
+def enclosing_ball(samples: Array, weight: Array, nu: float, diagonal: Array) -> Problem:
+    """The centre is the mean of the rows under b, and g grows with the distance from it."""
+    return replace(one_class(samples, weight, nu), target=nu * weight.sum() * diagonal / 2)
+
+
 def regression(samples: Array, y: Array, cost: Array, epsilon: float) -> Problem:
     """A row has one variable that pulls the function up to the tube, and one that pulls it down."""
     zeros = np.zeros(len(samples))
