@@ -177,23 +177,34 @@ def sqrt(_: Any, vector: Any) -> Any:
     return vector(vector), lambda _, builder, __, args: _call(builder, "sqrt", args[0])
 
 
+def _exp2_series(degree: int) -> list[float]:
+    """The coefficients of a polynomial near 2^x on [-1/2, 1/2] that is exactly 1 at 0."""
+    from numpy.polynomial import Chebyshev, Polynomial
+    from scipy.special import exprel
+
+    ln2 = math.log(2)
+    tail = Chebyshev.interpolate(lambda x: ln2 * exprel(ln2 * x), degree - 1, [-0.5, 0.5])
+    return [1.0, *tail.convert(kind=Polynomial).coef.tolist()]
+
+
 @intrinsic
 def exp2(_: Any, vector: Any) -> Any:
-    """2^x for x <= 0, to within two roundings; floored well above the slow subnormal numbers."""
-    mantissa, degree, floor = (23, 6, -80.0) if vector.bits == 32 else (52, 12, -700.0)
+    """2^min(x, 0), to within a few roundings; floored well above the slow subnormal numbers."""
+    mantissa, degree, floor = (23, 5, -80.0) if vector.bits == 32 else (52, 11, -700.0)
     floats, integers = vector.floats, vector.integers
 
     def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        x = _larger(builder, floats(floor), args[0])
+        # A ceiling of exactly 0 would cost two instructions on x86 instead of one.
+        x = _smaller(builder, floats(1e-30), _larger(builder, floats(floor), args[0]))
         # Adding this rounds x to a whole number, which then sits in the lowest bits.
         rounder = floats(1.5 * 2.0**mantissa)
         whole = builder.fadd(x, rounder)
         fraction = builder.fsub(x, builder.fsub(whole, rounder))
-        series, *taylor = (
-            floats(math.log(2) ** k / math.factorial(k)) for k in range(degree, -1, -1)
-        )
-        for coefficient in taylor:
-            series = _fused(builder, series, fraction, coefficient)
+        # Horner's rule on pairs of terms halves the chain of dependent instructions.
+        c, square = [*map(floats, _exp2_series(degree))], builder.fmul(fraction, fraction)
+        series, *pairs = (_fused(builder, c[k], fraction, c[k - 1]) for k in range(degree, 0, -2))
+        for pair in pairs:
+            series = _fused(builder, series, square, pair)
         exponent = builder.shl(builder.bitcast(whole, integers), integers(mantissa))
         return builder.bitcast(builder.add(builder.bitcast(series, integers), exponent), floats)
 

@@ -14,6 +14,8 @@ from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+SHORTEST_TASK = 1e5  # nanoseconds: worth waking a thread
+LONGEST_TASK = 1e7  # short enough for Ctrl-C
 
 
 class _BlasHold:
@@ -116,3 +118,17 @@ def parallel_map(
         if not helper.cancel():
             helper.result()
     return results
+
+
+def in_ranges(work: Callable[[int, int], object], count: int, cost: float, workers: int) -> None:
+    """Call `work(begin, end)` over `count` items of `cost` nanoseconds, in tasks of useful length."""
+    task = LONGEST_TASK
+    if workers > 1:
+        task = min(max(count * cost / (2 * workers), SHORTEST_TASK), task)
+    if count * cost < 2 * task:
+        work(0, count)
+        return
+    step = (int(task / cost) // 48 + 1) * 48  # whole tiles and whole vectors
+    parallel_map(
+        lambda begin: work(begin, min(begin + step, count)), range(0, count, step), workers
+    )

@@ -7,6 +7,7 @@ import numpy as np
 from widemargin.kernels.rows import Rows
 
 LARGEST_ENTRY = 1e30
+WORTH_CACHING = 3.0  # nanoseconds an entry
 
 
 class Gram(ABC):
@@ -22,6 +23,7 @@ class Gram(ABC):
 
     size: int
     entry_cost: float
+    workers: int = 1
     rounding: np.ndarray | None = None
     features: Rows | None = None
 
@@ -32,6 +34,15 @@ class Gram(ABC):
     @abstractmethod
     def matvec(self, cols: np.ndarray, coef: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """K[rows, cols] @ coef, in float64. `rows` has no repeats."""
+
+    @property
+    def dtype(self) -> np.dtype:
+        return np.dtype(np.float64 if self.rounding is None else np.float32)
+
+    @property
+    def dear(self) -> bool:
+        """Whether an entry costs clearly more to compute than to fetch from memory."""
+        return self.entry_cost > WORTH_CACHING
 
     @property
     def exact(self) -> "Gram":

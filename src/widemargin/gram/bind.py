@@ -21,7 +21,7 @@ def bind(kernel: Kernel | None, X: Rows, workers: int = 1) -> Gram:
     if kernel is None:
         K = X.toarray() if sparse.issparse(X) else X
         check_magnitude(max(K.max(), -K.min()))
-        return StoredGram(K)
+        return StoredGram(K, workers=workers)
     encoded, small = kernel._encode(X), X.shape[0] <= STORED_ROWS
     formula = _formula(kernel, encoded)
     gram: Gram

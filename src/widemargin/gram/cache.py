@@ -2,18 +2,34 @@
 
 import numpy as np
 
-from widemargin._runtime.jit import frozen
+from widemargin._runtime.jit import compiled, frozen
 from widemargin.gram.base import Gram
 from widemargin.gram.stored import add_rows, gather
 
 Array = np.ndarray
-WORTH_CACHING = 2.0  # nanoseconds an entry
+STRIP = 256
 ENTRIES_AT_ONCE = 2**22
 
 
 def cached(gram: Gram, rows: Array, megabytes: float) -> Gram:
     """The Gram for work on `rows` alone, behind a cache if that pays. For one thread's use."""
-    return CachedGram(gram, rows, megabytes) if gram.entry_cost > WORTH_CACHING else gram
+    return CachedGram(gram, rows, megabytes) if gram.dear else gram
+
+
+@compiled(allocates=False)
+def scatter(K: Array, rows: Array, cols: Array, values: Array) -> None:
+    for r in range(len(rows)):
+        for c in range(len(cols)):
+            K[np.uint64(rows[r]), np.uint64(cols[c])] = values[r, c]
+
+
+@compiled(allocates=False)
+def mirror(K: Array, rows: Array, cols: Array) -> None:
+    """Fill K[rows, cols] from K[cols, rows], a few columns at a time to stay in cache."""
+    for start in range(0, len(cols), 16):
+        for r in rows:
+            for c in cols[start : start + 16]:
+                K[np.uint64(r), np.uint64(c)] = K[np.uint64(c), np.uint64(r)]
 
 
 class CachedGram(Gram):
@@ -25,11 +41,10 @@ class CachedGram(Gram):
     """
 
     def __init__(self, gram: Gram, rows: Array, megabytes: float) -> None:
-        self.gram, self.home, self.megabytes = gram, rows, megabytes
+        self.gram, self.home, self.workers = gram, rows, gram.workers
         self.size, self.entry_cost, self.rounding = gram.size, gram.entry_cost, gram.rounding
-        dtype = np.dtype(np.float64 if gram.rounding is None else np.float32)
-        room = max(int(megabytes * 2**20) // dtype.itemsize, len(rows))
-        self.memory = np.empty(min(room, len(rows) ** 2), dtype)
+        room = max(int(megabytes * 2**20) // gram.dtype.itemsize, len(rows))
+        self.memory = np.empty(min(room, len(rows) ** 2), gram.dtype)
         self._reset(rows)
 
     @property
@@ -38,18 +53,17 @@ class CachedGram(Gram):
 
     def block(self, rows: Array, cols: Array) -> Array:
         slots, places = self.slot_of[rows], self.place_of[cols]
-        held = slots >= 0
-        if not held.any() or places.min() < 0:
+        if rows is not cols:
             return self.gram.block(rows, cols)
-        out = np.empty((len(rows), len(cols)), self.memory.dtype)
-        gather(self.view, np.maximum(slots, 0), places, out)
-        absent = np.flatnonzero(~held)
-        if len(absent) and rows is cols:  # by symmetry, the held rows give their columns too
-            out[absent] = out[:, absent].T
-            others = rows[absent]
-            out[np.ix_(absent, absent)] = self.gram.block(others, others)
-        elif len(absent):
-            out[absent] = self.gram.block(rows[absent], cols)
+        if places.min() < 0:
+            slots = np.full(len(rows), -1)
+        out = gather(self.view, slots, places, self.workers)
+        absent, known = (slots < 0).nonzero()[0], (slots >= 0).nonzero()[0]
+        mirror(out, absent, known)
+        for start in range(0, len(absent), STRIP):  # only the upper half is computed
+            strip, rest = absent[start : start + STRIP], absent[start:]
+            scatter(out, rest, strip, self.gram.block(rows[rest], rows[strip]))
+            mirror(out, strip, rest[STRIP:])
         return out
 
     def matvec(self, cols: Array, coef: Array, rows: Array) -> Array:
@@ -58,12 +72,11 @@ class CachedGram(Gram):
         overflows = self.used + np.count_nonzero(self.slot_of[cols] < 0) > len(self.store)
         if overflows and 0 < len(rows) < 0.7 * len(self.span):
             self._narrow(rows)
-        places = self.place_of[rows]
-        every = np.array_equal(rows, self.span)
+        places = None if np.array_equal(rows, self.span) else self.place_of[rows]
         out = np.zeros(len(rows))
         for start in range(0, len(cols), len(self.store)):
             some = slice(start, start + len(self.store))
-            add_rows(self.view, self._hold(cols[some]), coef[some], places, every, out)
+            add_rows(self.view, self._hold(cols[some]), coef[some], places, out, self.workers)
         return out
 
     def _hold(self, wanted: Array) -> Array:
@@ -71,26 +84,25 @@ class CachedGram(Gram):
         self.clock += 1
         slots = self.slot_of[wanted]
         self.last_used[slots[slots >= 0]] = self.clock
-        absent = np.unique(wanted[slots < 0])
-        if not len(absent):
-            return slots
-        if self.used + len(absent) <= len(self.store):
-            free = np.arange(self.used, self.used + len(absent))
-        else:
-            free = np.argsort(self.last_used, kind="stable")[: len(absent)]
-            evicted = self.owner[free]
-            self.slot_of[evicted[evicted >= 0]] = -1
+        absent = np.bincount(wanted[slots < 0]).nonzero()[0]
         step = max(16, ENTRIES_AT_ONCE // len(self.span) // 16 * 16)
         for start in range(0, len(absent), step):
-            some = slice(start, start + step)
-            self.store[free[some]] = self.gram.block(absent[some], self.span)
-        self.used = min(self.used + len(absent), len(self.store))
-        self.slot_of[absent], self.owner[free], self.last_used[free] = free, absent, self.clock
+            some = absent[start : start + step]
+            self.store[self._claim(some)] = self.gram.block(some, self.span)
         return self.slot_of[wanted]
+
+    def _claim(self, rows: Array) -> Array:
+        """Slots for these rows: unused ones, then the least recently used."""
+        slots = self.last_used.argsort(kind="stable")[: len(rows)]
+        evicted = self.owner[slots]
+        self.slot_of[evicted[evicted >= 0]] = -1
+        self.slot_of[rows], self.owner[slots], self.last_used[slots] = slots, rows, self.clock
+        self.used = min(self.used + len(rows), len(self.store))
+        return slots
 
     def _reset(self, span: Array) -> None:
         capacity = min(len(self.memory) // len(span), len(self.home))
-        self.span, self.used, self.clock = span, 0, 0
+        self.span, self.used, self.clock = span, 0, 1
         self.store = self.memory[: capacity * len(span)].reshape(capacity, len(span))
         self.view = frozen(self.store)
         self.place_of, self.slot_of = np.full(self.size, -1), np.full(self.size, -1)
@@ -105,6 +117,6 @@ class CachedGram(Gram):
         kept = np.flatnonzero(self.place_of[owners] >= 0)
         for slot, old_slot in enumerate(kept):
             self.store[slot] = old_store[old_slot].take(places)
-        self.used, self.clock = len(kept), 1
+        self.used = len(kept)
         self.owner[: self.used], self.last_used[: self.used] = owners[kept], 1
         self.slot_of[owners[kept]] = np.arange(self.used)

@@ -1,22 +1,22 @@
 """The fast path: kernels that are sums of `Term`s, evaluated by the compiled sweep."""
 
-from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 
 from widemargin._runtime.simd import VECTOR_BYTES
-from widemargin._runtime.threads import parallel_map
+from widemargin._runtime.threads import in_ranges
 from widemargin.gram.base import Basis, Gram, check_magnitude
 from widemargin.gram.layout import Layout, Points
-from widemargin.gram.products import REGISTER_PANELS, REGISTER_ROWS, pack_panels, pack_postings
+from widemargin.gram.products import REGISTER_PANELS, REGISTER_ROWS, pack_index, pack_panels
 from widemargin.gram.sweep import sweep
 from widemargin.kernels.base import CONSTANT, EXPONENTIAL, GAUSSIAN, POWER, TANH, Term
 from widemargin.kernels.rows import Rows
 
-BAND_BYTES = 2**18  # half of a level-2 cache
+BAND_BYTES = 2**19  # a level-2 cache
+HEIGHT, BAND = 8 * REGISTER_ROWS, 256
+TILE_NUMBERS = 2**18
 PACKED_NUMBERS = 2**22
-SHORTEST_TASK, LONGEST_TASK = 6e4, 1e7  # nanoseconds: worth a thread; short enough for Ctrl-C
 FLOAT32_RANGE = 1e12
 ROUGH_FROM = 256  # fixed rows
 
@@ -35,10 +35,10 @@ class Formula:
         # Float64 has digits to spare, which saves a centred copy unless the offset is huge.
         self.far = layout.centre @ layout.centre * max(term.gamma for term in terms) > 1e3
         if layout.is_sparse:
-            products = layout.non_zeros * (0.05 if not layout.is_inverted else 0.1)
+            products = layout.non_zeros * 0.04
         else:
             products = layout.width * 0.021
-        self.entry_cost = products + 0.3 * len(terms) + 2 * layout.is_inverted
+        self.entry_cost = products + 0.45 * len(terms)
 
     def points(self, X: Rows, dtype: type, workers: int = 1) -> Points:
         return self.layout.points(X, dtype, workers, shift=self.far or dtype is np.float32)
@@ -86,18 +86,22 @@ class Columns:
         self.formula, self.count, self.dtype = formula, len(cols), values.dtype
         self.entry_cost = formula.entry_cost * values.itemsize / 4
         step = VECTOR_BYTES // values.itemsize
-        if layout.is_sparse and not layout.is_inverted:
+        if layout.is_sparse:
             step *= REGISTER_PANELS
         self.size = -(-len(cols) // step) * step
         padded_norms = np.zeros(self.size, self.dtype)
         padded_norms[: len(cols)] = norms[cols]
         if layout.is_inverted:
-            packed = pack_postings(values, indices, starts, width, cols)
-            height, band = 1, max(step, self.size)
+            common = layout.panel_of, layout.common
+            packed = pack_index(values, indices, starts, cols, self.size, *common)
+            height, band = (
+                max(1, min(HEIGHT, TILE_NUMBERS // max(1, self.size))),
+                max(step, self.size),
+            )
         else:
-            packed = pack_panels(values, indices, starts, width, cols, self.size), None, starts
+            packed = pack_panels(values, indices, starts, width, cols, self.size), None
             fitting = BAND_BYTES // max(1, width * values.itemsize)
-            height, band = 4 * REGISTER_ROWS, max(step, min(128, fitting) // step * step)
+            height, band = HEIGHT, max(step, min(BAND, fitting) // step * step)
         self.packed = (*packed, padded_norms, height, band)
 
     def sums(
@@ -126,25 +130,6 @@ class Columns:
             self.size * self.entry_cost,
             workers,
         )
-
-
-def in_ranges(
-    work: Callable[[int, int], object], count: int, row_cost: float, workers: int
-) -> None:
-    """Share `count` rows between threads in tasks of a useful length."""
-    cost = count * row_cost
-    task = (
-        LONGEST_TASK
-        if workers == 1
-        else min(max(cost / (2 * workers), SHORTEST_TASK), LONGEST_TASK)
-    )
-    if cost < 2 * task:
-        work(0, count)
-        return
-    step = (int(task / row_cost) // REGISTER_ROWS + 1) * REGISTER_ROWS
-    parallel_map(
-        lambda start: work(start, min(start + step, count)), range(0, count, step), workers
-    )
 
 
 class FusedGram(Gram):

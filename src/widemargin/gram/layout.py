@@ -12,6 +12,7 @@ from widemargin.kernels.rows import Rows
 SAMPLE_ROWS = 127
 SPARSE_BELOW = 0.25
 WIDEST_PANEL = 1024  # past this, dense panels of sparse rows fall out of the processor's cache
+COMMON = 0.07  # share of the rows from which a feature is cheaper in a panel than in an index
 WIDEST_INDEX = 2**18  # past this, features are renumbered to those in use
 NUMBERS_AT_ONCE = 2**18
 NO_STARTS = frozen(np.zeros(1, np.int64))
@@ -49,6 +50,15 @@ class Layout:
             self.non_zeros = np.count_nonzero(off_centre) / count + 2
             self.is_sparse = self.non_zeros < SPARSE_BELOW * X.shape[1]
         self.is_inverted = self.is_sparse and X.shape[1] > WIDEST_PANEL
+        if self.is_inverted:  # the commonest features still get panels
+            present = (
+                sample.indices[sample.data != 0] if sparse.issparse(X) else sample.nonzero()[1]
+            )
+            counts = np.bincount(present, minlength=self.width) + count * (self.centre != 0)
+            common = (counts > COMMON * count).nonzero()[0]
+            common = np.sort(common[np.argsort(-counts[common], kind="stable")[:WIDEST_PANEL]])
+            self.common, self.panel_of = len(common), np.full(self.width, -1, np.int32)
+            self.panel_of[common] = np.arange(self.common)
 
     def points(self, X: Rows, dtype: type, workers: int = 1, *, shift: bool = True) -> Points:
         """Without `shift`, dense float64 rows are used where they lie."""

@@ -13,6 +13,7 @@ from widemargin._runtime.simd import element, filled, fma, lanes, load, store
 Array = np.ndarray
 REGISTER_ROWS = 6  # six rows by one vector fill twelve of AVX2's sixteen registers
 REGISTER_PANELS = 4
+Index = tuple[Array, Array, Array, Array]
 
 
 @compiled()
@@ -34,23 +35,34 @@ def pack_panels(
 
 
 @compiled()
-def pack_postings(
-    values: Array, indices: Array, starts: Array, width: int, cols: Array
-) -> tuple[Array, Array, Array]:
-    """The columns as an inverted index: for each feature, its values and who has them."""
-    bounds = np.zeros(width + 2, np.int64)
+def pack_index(
+    values: Array,
+    indices: Array,
+    starts: Array,
+    cols: Array,
+    size: int,
+    panel_of: Array,
+    width: int,
+) -> tuple[Array, Index]:
+    """Panels of the `width` common features, and for each rare one its values and their owners."""
+    step, bounds = lanes(values), np.zeros(len(panel_of) + 2, np.int32)
     for col in cols:
         for p in range(starts[col], starts[col + 1]):
-            bounds[indices[p] + 2] += 1
-    for k in range(2, width + 2):
-        bounds[k] += bounds[k - 1]
+            k = np.uint64(element(indices, p))
+            bounds[k + np.uint64(2)] += panel_of[k] < 0
+    for k in range(len(panel_of)):
+        bounds[k + 2] += bounds[k + 1]
+    panels = np.zeros(size * width, values.dtype)
     postings, owners = np.empty(bounds[-1], values.dtype), np.empty(bounds[-1], np.uint32)
     for c in range(len(cols)):
         for p in range(starts[cols[c]], starts[cols[c] + 1]):
-            slot = bounds[indices[p] + 1]
-            postings[slot], owners[slot] = values[p], c
-            bounds[indices[p] + 1] = slot + 1
-    return postings, owners, bounds
+            k = element(indices, p)
+            if panel_of[k] >= 0:
+                panels[c // step * step * width + c % step + panel_of[k] * step] = values[p]
+            else:
+                postings[bounds[k + 1]], owners[bounds[k + 1]] = values[p], c
+                bounds[k + 1] += 1
+    return panels, (postings, owners, bounds, panel_of)
 
 
 @inner
@@ -116,16 +128,36 @@ def sparse_products(
             store(tile, corner + 3 * step, s3)
 
 
-@inner
+@compiled()
 def inverted_products(
-    values: Array, indices: Array, starts: Array, rows: Array, postings: Array, owners: Array,
-    bounds: Array, tile: Array,
-) -> None:  # fmt: skip
-    """Dot products from the features that both sides have, as a search engine finds them."""
+    values: Array,
+    indices: Array,
+    starts: Array,
+    rows: Array,
+    panels: Array,
+    index: Index,
+    tile: Array,
+) -> None:
+    """Dot products: common features by panels, and rare ones as a search engine finds them."""
+    postings, owners, bounds, panel_of = index
+    size, room = tile.shape[1], 1
+    for row in rows:
+        room += starts[row + 1] - starts[row]
+    common_values, common_indices = np.empty(room, values.dtype), np.empty(room, np.int32)
+    common_starts, count = np.zeros(len(rows) + 1, np.int64), 0
+    for r in range(len(rows)):
+        for p in range(starts[rows[r]], starts[rows[r] + 1]):
+            panel = element(panel_of, element(indices, p))
+            common_values[np.uint64(count)], common_indices[np.uint64(count)] = (
+                element(values, p),
+                panel,
+            )
+            count += panel >= 0
+        common_starts[r + 1] = count
+    common = common_values, common_indices, common_starts
+    sparse_products(*common, len(panels) // size, np.arange(len(rows)), panels, 0, size, tile)
     for r in range(len(rows)):
         dots = tile[r]
-        for c in range(0, len(dots), lanes(dots)):
-            store(dots, c, filled(dots, 0))
         for p in range(starts[rows[r]], starts[rows[r] + 1]):
             x, k = element(values, p), element(indices, p)
             for q in range(element(bounds, k), element(bounds, k + 1)):

@@ -4,6 +4,8 @@ import numpy as np
 from scipy import sparse
 
 from widemargin._runtime.jit import compiled, frozen
+from widemargin._runtime.simd import element
+from widemargin._runtime.threads import in_ranges
 from widemargin.gram.base import Basis, Gram
 from widemargin.kernels.rows import Rows
 
@@ -11,41 +13,57 @@ Array = np.ndarray
 
 
 @compiled(allocates=False)
-def gather(K: Array, rows: Array, cols: Array, out: Array) -> None:
-    for r in range(len(rows)):
-        source = K[rows[r]]
-        for c in range(len(cols)):
-            out[r, c] = source[np.uint64(cols[c])]
+def _gather(K: Array, rows: Array, cols: Array, begin: int, end: int, out: Array) -> None:
+    for r in range(begin, end):
+        if rows[r] >= 0:
+            for c in range(len(cols)):
+                out[np.uint64(r), c] = element(K, rows[r] * K.shape[1] + cols[c])
 
 
 @compiled(allocates=False)
-def add_rows(K: Array, rows: Array, coef: Array, cols: Array, every: bool, out: Array) -> None:
-    """out += coef @ K[rows, cols], summed in order. With `every`, `cols` are consecutive."""
+def _add_rows(
+    K: Array, rows: Array, coef: Array, cols: Array, begin: int, end: int, out: Array
+) -> None:
     for r in range(len(rows)):
-        source, weight = K[rows[r]], coef[r]
-        if every:
-            source = source[cols[0] :]
-            for c in range(len(out)):
-                out[c] += weight * source[c]
+        corner, weight = rows[r] * K.shape[1], coef[r]
+        if len(cols):
+            for c in range(np.uint64(begin), np.uint64(end)):
+                out[c] += weight * element(K, corner + cols[c])
         else:
-            for c in range(len(out)):
-                out[c] += weight * source[np.uint64(cols[c])]
+            source, target = K[rows[r], begin:end], out[begin:end]
+            for c in range(len(target)):
+                target[c] += weight * source[c]
+
+
+def gather(K: Array, rows: Array, cols: Array, workers: int) -> Array:
+    """K[rows, cols], leaving the rows numbered -1 unwritten."""
+    out = np.empty((len(rows), len(cols)), K.dtype)
+    in_ranges(lambda *span: _gather(K, rows, cols, *span, out), len(rows), 2 * len(cols), workers)
+    return out
+
+
+def add_rows(
+    K: Array, rows: Array, coef: Array, cols: Array | None, out: Array, workers: int
+) -> None:
+    """out += coef @ K[rows, cols], summed in order. None stands for all columns."""
+    some = rows[:0] if cols is None else cols
+    in_ranges(
+        lambda *span: _add_rows(K, rows, coef, some, *span, out), len(out), len(rows) / 3, workers
+    )
 
 
 class StoredGram(Gram):
     entry_cost = 0.5
 
-    def __init__(self, K: Array, features: Rows | None = None) -> None:
-        self.K, self.size, self.features = frozen(K), len(K), features
+    def __init__(self, K: Array, features: Rows | None = None, workers: int = 1) -> None:
+        self.K, self.size, self.features, self.workers = frozen(K), len(K), features, workers
 
     def block(self, rows: Array, cols: Array) -> Array:
-        out = np.empty((len(rows), len(cols)))
-        gather(self.K, rows, cols, out)
-        return out
+        return gather(self.K, rows, cols, self.workers)
 
     def matvec(self, cols: Array, coef: Array, rows: Array) -> Array:
         out = np.zeros(len(rows))
-        add_rows(self.K, cols, coef, rows, False, out)
+        add_rows(self.K, cols, coef, rows, out, self.workers)
         return out
 
 

@@ -11,13 +11,11 @@ from widemargin._runtime.simd import (
     fma,
     lanes,
     load,
-    maximum,
-    minimum,
     sqrt,
     store,
     total,
 )
-from widemargin.gram.products import dense_products, inverted_products, sparse_products
+from widemargin.gram.products import Index, dense_products, inverted_products, sparse_products
 from widemargin.kernels.base import EXPONENTIAL, GAUSSIAN, POWER, TANH
 
 Array = np.ndarray
@@ -35,13 +33,13 @@ def apply_terms(
         shape, degree = int(terms[t, 0]), int(terms[t, 4])
         weight, gamma, coef0 = filled(tile, terms[t, 1]), terms[t, 2], terms[t, 3]
         decay = filled(tile, -gamma * LOG2_E)
-        plain_rbf = shape == GAUSSIAN and len(terms) == 1 and not differences
+        plain_rbf = shape == GAUSSIAN and len(terms) == 1 and terms[t, 1] == 1 and not differences
         for r in range(len(rows)):
             norm, corner = filled(tile, norms[rows[r]]), r * stride - first
             if plain_rbf:  # most of all time is spent here, so it is spared the branches below
                 for c in range(first, last, step):
                     squared = fma(load(quantity, corner + c), -2, norm + load(col_norms, c))
-                    store(tile, corner + c, weight * exp2(decay * maximum(squared, 0)))
+                    store(tile, corner + c, exp2(decay * squared))
                 continue
             for c in range(first, last, step):
                 q, value = load(quantity, corner + c), filled(tile, 1)
@@ -53,13 +51,13 @@ def apply_terms(
                         base, power = base * base, power >> 1
                 elif shape == TANH:
                     doubled = fma(q, gamma, coef0) * (2 * LOG2_E)
-                    rising, falling = exp2(minimum(doubled, 0)), exp2(0 - maximum(doubled, 0))
+                    rising, falling = exp2(doubled), exp2(0 - doubled)
                     value = (rising - falling) / (rising + falling)
                 elif shape == EXPONENTIAL:
                     value = exp2(decay * sqrt(q))
                 elif shape == GAUSSIAN:
                     if not differences:
-                        q = maximum(fma(q, -2, norm + load(col_norms, c)), 0)
+                        q = fma(q, -2, norm + load(col_norms, c))
                     value = exp2(decay * q)
                 so_far = load(tile, corner + c) if t else filled(tile, 0)
                 store(tile, corner + c, fma(weight, value, so_far))
@@ -102,7 +100,7 @@ def write_entries(
 def sweep(
     terms: Array, differences: bool,
     values: Array, indices: Array | None, starts: Array, norms: Array, width: int,
-    packed: Array, owners: Array | None, bounds: Array, col_norms: Array, height: int, band: int,
+    packed: Array, index: Index | None, col_norms: Array, height: int, band: int,
     rows: Array, begin: int, end: int,
     coef: Array, edges: Array, sums: Array, transposed: bool, entries: Array,
 ) -> None:  # fmt: skip
@@ -117,12 +115,12 @@ def sweep(
         last = min(first + band, len(col_norms))
         for top in range(begin, end, height):
             some = rows[top : min(top + height, end)]
-            if indices is None:
-                dense_products(values, width, some, packed, first, last, differences, quantity)
-            elif owners is None:
+            if index is not None:
+                inverted_products(values, indices, starts, some, packed, index, quantity)
+            elif indices is not None:
                 sparse_products(values, indices, starts, width, some, packed, first, last, quantity)
             else:
-                inverted_products(values, indices, starts, some, packed, owners, bounds, quantity)
+                dense_products(values, width, some, packed, first, last, differences, quantity)
             apply_terms(terms, differences, quantity, norms, some, col_norms, first, last, tile)
             if len(coef):
                 add_sums(tile, len(some), first, last, coef, edges, sums[top:])

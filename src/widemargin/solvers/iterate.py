@@ -1,13 +1,14 @@
 """A feasible point and its gradient, kept in step."""
 
 import operator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from widemargin.gram.base import Gram
 from widemargin.solvers.problem import Problem
-from widemargin.solvers.selection import extremes, violators, working_set
+from widemargin.solvers.selection import extremes, urgencies, worst
 
 Array = np.ndarray
 EVERY = slice(None)
@@ -29,10 +30,9 @@ class Iterate:
     def __init__(self, gram: Gram, problem: Problem, g: Array | None = None) -> None:
         self.gram, self.problem, self.size = gram, problem, len(problem.samples)
         self.b = problem.start.copy()
-        self.limits = np.empty((2, 2))
-        self._outside = Totals(0, 0.0, 0.0, 0.0)  # what a part leaves out
+        self.limits = np.empty((2, 3))
+        self._parent: Iterate | None = None
         self._origin: tuple[Array | float, Array] = (0.0, problem.target)  # a b, and t - Kb there
-        self._candidates, self._taken = np.empty(self.size, np.int64), np.zeros(self.size, bool)
         self._rows, self._places = _distinct(problem.samples)
         self._roughest = np.abs(self.b).sum()
         if g is None:
@@ -49,33 +49,40 @@ class Iterate:
     def violation(self) -> float:
         return extremes(*self.state, self.limits)
 
-    def violators(self) -> Array:
-        """The variables that can still take part in a step. Follows `violation`."""
-        return self._candidates[: violators(*self.state, self.limits, self._candidates)]
+    def urgencies(self) -> tuple[Array, int]:
+        """How much each variable needs work, and how many need any. Follows `violation`."""
+        urgency = np.empty(self.size)
+        return urgency, urgencies(*self.state, self.limits, urgency)
 
-    def choose(self, candidates: Array, kept: Array, size: int) -> Array:
-        """The kept variables and the worst candidates, `size` at most."""
-        chosen = np.empty(size, np.int64)
-        chosen[: len(kept)] = kept
-        heaps = (2, (size - len(kept)) // 2)
-        scratch = np.full(heaps, -np.inf), np.empty(heaps, np.int64)
-        count = working_set(
-            *self.state, self.limits, candidates, self._taken, len(kept), *scratch, chosen
-        )
-        return chosen[:count]
+    def worst(self, count: int, skipped: Array) -> Array:
+        """Up to `count` of the worst violators, half from each side. Follows `violation`."""
+        scores, members = np.full((2, count // 2), -np.inf), np.empty((2, count // 2), np.int64)
+        mask = np.zeros(self.size, bool)
+        mask[skipped] = True
+        worst(*self.state, self.limits, mask, scores, members)
+        return members[scores > -np.inf]
 
-    def free(self, variables: Array) -> Array:
-        b = self.b[variables]
-        return variables[(b > self.problem.lower[variables]) & (b < self.problem.upper[variables])]
+    def free(self) -> Array:
+        return ((self.b > self.problem.lower) & (self.b < self.problem.upper)).nonzero()[0]
 
     def totals(self) -> Totals:
-        b, (first_b, first_gradient) = self.b, self._origin
-        dual = (b - first_b) @ (self.g + first_gradient) / 2
+        return Totals(*map(operator.add, self._outside, self._own_totals(self.b, self.g)))
+
+    @cached_property
+    def _outside(self) -> tuple:
+        """The totals of the variables that a part leaves out."""
+        if self._parent is None:
+            return 0, 0.0, 0.0, 0.0
+        b, gradient = self.problem.start, self._origin[1]
+        own = self._own_totals(b, gradient - self.problem.slack(b))
+        return tuple(map(operator.sub, self._parent.totals(), own))
+
+    def _own_totals(self, b: Array, g: Array) -> tuple:
+        first_b, first_gradient = self._origin
+        dual = (b - first_b) @ (g + first_gradient) / 2
         if self.problem.cost is not None:
-            slack = self.problem.slack(b)
-            dual += ((b - first_b) / 2 - (1 - 1 / self.problem.power) * b) @ slack
-        own = np.count_nonzero(b), np.abs(b).sum(), b @ b, dual
-        return Totals(*map(operator.add, self._outside, own))
+            dual += ((b - first_b) / 2 - (1 - 1 / self.problem.power) * b) @ self.problem.slack(b)
+        return np.count_nonzero(b), np.abs(b).sum(), b @ b, dual
 
     def noise(self) -> float:
         """Some ten times the error that float32 entries typically leave in g."""
@@ -86,8 +93,8 @@ class Iterate:
             else np.sqrt(self.totals().squares) * rounding[self._rows].mean()
         )
 
-    def move(self, variables: Array, values: Array) -> Array:
-        """Give the variables new values, and return those that changed."""
+    def move(self, variables: Array, values: Array) -> bool:
+        """Give the variables new values. False if none changed."""
         old = self.b[variables]
         changed = (values != old).nonzero()[0]
         moved, values, old = variables[changed], values[changed], old[changed]
@@ -95,7 +102,7 @@ class Iterate:
         if self.problem.cost is not None:
             self.g[moved] -= self.problem.slack(values, moved) - self.problem.slack(old, moved)
         self.b[moved] = values
-        return moved
+        return len(moved) > 0
 
     def part(self, variables: Array) -> "Iterate":
         """These variables as a problem of their own, with the rest held still."""
@@ -103,7 +110,7 @@ class Iterate:
             self.gram, self.problem.part(variables, self.b[variables]), self.g[variables]
         )
         part._origin = part.problem.start, part.g + part.problem.slack(part.b)
-        part._outside = Totals(*map(operator.sub, self.totals(), part.totals()))
+        part._parent = self
         return part
 
     def absorb(self, variables: Array, part: "Iterate") -> None:
@@ -145,7 +152,7 @@ class Iterate:
     def _may_decide(self, doubt: Array) -> Array:
         """Which variables could hold their group's extreme, if each g is off by `doubt`."""
         b, g, lower, upper, split = self.state
-        sure, rises, falls = np.empty((2, 2)), b < upper, b > lower
+        sure, rises, falls = np.empty((2, 3)), b < upper, b > lower
         extremes(b, g - doubt, lower, upper, split, sure)
         tops = np.repeat(sure[:, 0], [split, self.size - split])
         extremes(b, g + doubt, lower, upper, split, sure)

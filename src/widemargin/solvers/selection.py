@@ -10,34 +10,46 @@ NEAR_BOUND = 1e-10  # of the largest coefficient: rounding can leave this much
 
 @compiled(allocates=False)
 def extremes(b: Array, g: Array, lower: Array, upper: Array, split: int, out: Array) -> float:
-    """The KKT violation. out[group] = the largest g that can rise, and the least that can fall."""
+    """The KKT violation. For each group, `out` gets three values of g.
+
+    They are the largest that can rise, the least that can fall, and the level: the mean over
+    the free variables or, without any, the middle of the other two.
+    """
     for group in range(2):
         first, last = (0, split) if group == 0 else (split, len(b))
-        top, bottom = -np.inf, np.inf
+        top, bottom, free, total = -np.inf, np.inf, 0, 0.0
         for t in range(np.uint64(first), np.uint64(last)):
-            # Testing g first makes the branches predictable, since few variables set a record.
-            if g[t] + (0.0 if b[t] < upper[t] else -np.inf) > top:
+            rises, falls = b[t] < upper[t], b[t] > lower[t]
+            # Whether a variable sits on a bound is unpredictable; whether it sets a record is not.
+            if rises & (g[t] > top):
                 top = g[t]
-            if g[t] + (0.0 if b[t] > lower[t] else np.inf) < bottom:
+            if falls & (g[t] < bottom):
                 bottom = g[t]
-        out[group, 0], out[group, 1] = top, bottom
+            free, total = free + (rises & falls), total + (rises & falls) * g[t]
+        middle = top if bottom == np.inf else bottom if top == -np.inf else (top + bottom) / 2
+        out[group, 0], out[group, 1], out[group, 2] = top, bottom, total / free if free else middle
     return max(out[0, 0] - out[0, 1], out[1, 0] - out[1, 1], 0.0)
 
 
 @compiled(allocates=False)
-def violators(
+def urgencies(
     b: Array, g: Array, lower: Array, upper: Array, split: int, limits: Array, out: Array
 ) -> int:
-    """List in `out` the variables that form a violating pair with some other, and count them."""
-    count = np.uint64(0)
+    """How hard each variable pulls away from where it is, against its group's level.
+
+    Free variables get infinity. Returns how many pull at all.
+    """
+    count = 0
     for group in range(2):
         first, last = (0, split) if group == 0 else (split, len(b))
-        top, bottom = limits[group, 0], limits[group, 1]
+        level = limits[group, 2]
         for t in range(np.uint64(first), np.uint64(last)):
-            out[count] = t
-            rises, falls = (b[t] < upper[t]) & (g[t] > bottom), (b[t] > lower[t]) & (g[t] < top)
-            count += np.uint64(rises | falls)
-    return np.int64(count)
+            rises, falls = b[t] < upper[t], b[t] > lower[t]
+            either = np.inf if falls else g[t] - level
+            urgency = either if rises else (level - g[t] if falls else -np.inf)
+            out[t] = urgency
+            count += urgency >= 0
+    return count
 
 
 @inner
@@ -55,32 +67,20 @@ def replace_least(scores: Array, members: Array, score: float, member: int) -> N
 
 
 @compiled(allocates=False)
-def working_set(
-    b: Array, g: Array, lower: Array, upper: Array, split: int, limits: Array,
-    candidates: Array, taken: Array, count: int, scores: Array, members: Array, chosen: Array,
-) -> int:  # fmt: skip
-    """Add the worst violators from both sides to chosen[:count], and return the new count.
-
-    `scores` and `members` are two heaps, as large as a side may get. `taken` is all False.
-    """
-    for c in range(count):
-        taken[chosen[c]] = True
-    for t in candidates:
-        group = 0 if t < split else 1
-        excess = g[t] - (limits[group, 0] + limits[group, 1]) / 2
-        rises = (b[t] < upper[t]) & ((excess > 0) | (b[t] <= lower[t]))
+def worst(
+    b: Array, g: Array, lower: Array, upper: Array, split: int, limits: Array, skipped: Array,
+    scores: Array, members: Array,
+) -> None:  # fmt: skip
+    """Fill two heaps with the worst violators that should fall, and that should rise."""
+    for t in range(len(b)):
+        group = np.int64(t >= split)
+        top, bottom, level = limits[group, 0], limits[group, 1], limits[group, 2]
+        rises = (b[t] < upper[t]) & ((g[t] > level) | (b[t] <= lower[t]))
         side = np.int64(rises)
-        score = excess * (2 * side - 1)
-        if score > scores[side, 0] and not taken[t]:
-            replace_least(scores[side], members[side], score, t)
-    for c in range(count):
-        taken[chosen[c]] = False
-    for side in range(2):
-        for c in range(scores.shape[1]):
-            if scores[side, c] > -np.inf:
-                chosen[count] = members[side, c]
-                count += 1
-    return count
+        score = (g[t] - level) * (2 * side - 1)
+        if score > scores[side, 0] and not skipped[t]:
+            if g[t] > bottom if rises else (b[t] > lower[t] and g[t] < top):
+                replace_least(scores[side], members[side], score, t)
 
 
 @compiled(allocates=False)

@@ -2,20 +2,40 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from widemargin._runtime.threads import parallel_map
 from widemargin.gram.base import Gram
-from widemargin.gram.cache import WORTH_CACHING, cached
+from widemargin.gram.cache import cached
+from widemargin.gram.held import ClassBlocks
 from widemargin.solvers.budget import Budget
 from widemargin.solvers.outer import SMALL, solve
 from widemargin.solvers.problem import Problem, Solution
 
-Solve = Callable[[Problem], Solution]
 WORTH_THREADS = 1e7  # nanoseconds for the whole Gram
+
+
+@dataclass(frozen=True)
+class Solve:
+    """Solves problems one at a time, with one cache for them all. Vary it with `replace`."""
+
+    gram: Gram
+    tol: float
+    budget: Budget
+    certify: bool = True  # False for a throwaway model: it is verified only if rounding is large
+    spent: int = 0  # SMO steps that already count against the budget
+
+    def __call__(self, problem: Problem) -> Solution:
+        if self.gram.features is not None and len(problem.samples) > SMALL:
+            from widemargin.solvers.linear.start import starting_point
+
+            start = starting_point(self.gram.features, problem, self.budget)
+            problem = replace(problem, start=start, gradient=None)
+        return solve(
+            self.gram, problem, self.tol, self.budget, certify=self.certify, spent=self.spent
+        )
 
 
 @dataclass(frozen=True)
@@ -25,31 +45,41 @@ class Trainer:
     budget: Budget
     megabytes: float
     workers: int
-    certify: bool = True  # False for a throwaway model: it is verified only if rounding is large
+    certify: bool = True
 
     def solver(self, rows: np.ndarray, sharers: int = 1) -> Solve:
-        """Solves problems on any of these rows, one at a time, with one cache for them all."""
-        return partial(self._solve, cached(self.gram, rows, self.megabytes / sharers))
+        """For problems on any of these rows, with a share of the cache."""
+        return self._on(cached(self.gram, rows, self.megabytes / sharers))
 
-    def map(self, work: Callable[[int, Solve], Any], rows: Sequence[np.ndarray]) -> list:
-        """`work(k, solve)` for each set of rows: side by side, unless they can share a cache."""
-        self.budget.planned += len(rows)
-        if self.gram.entry_cost > WORTH_CACHING and all(some is rows[0] for some in rows):
-            shared = self.solver(rows[0])
-            return [work(k, shared) for k in range(len(rows))]
-        threads = min(self.workers, len(rows))
-        if self.gram.size**2 * self.gram.entry_cost < WORTH_THREADS:
-            threads = 1
-        return parallel_map(
-            lambda k: work(k, self.solver(rows[k], threads)), range(len(rows)), threads
+    def map(
+        self,
+        work: Callable[[int, Solve], Any],
+        rows: Sequence[np.ndarray],
+        codes: np.ndarray | None = None,
+    ) -> list:
+        """`work(k, solve)` for each set of rows, sharing kernel values where that pays.
+
+        Problems on the very same rows share one cache, and so take turns. Other problems run
+        side by side; given `codes`, each is a pair of whole classes, one after the other.
+        """
+        same_rows = all(some is rows[0] for some in rows)
+        shared = self.solver(rows[0]) if same_rows and self.gram.dear else None
+        blocks = (
+            None if same_rows or codes is None else ClassBlocks(self.gram, codes, self.megabytes)
         )
+        threads = min(self.workers, len(rows))
+        if shared or self.gram.size**2 * self.gram.entry_cost < WORTH_THREADS:
+            threads = 1
+        megabytes = (self.megabytes - (blocks.megabytes if blocks else 0)) / threads
 
-    def _solve(self, gram: Gram, problem: Problem) -> Solution:
-        if gram.features is not None and len(problem.samples) > SMALL:
-            from widemargin.solvers.linear.start import starting_point
+        def task(k: int) -> Any:
+            held = blocks and blocks.pair(rows[k])
+            result = work(k, shared or self._on(held or cached(self.gram, rows[k], megabytes)))
+            self.budget.finished += 1
+            return result
 
-            start = starting_point(gram.features, problem, self.budget)
-            problem = replace(problem, start=start, gradient=None)
-        solution = solve(gram, problem, self.tol, self.budget, certify=self.certify)
-        self.budget.finished += 1
-        return solution
+        self.budget.planned += len(rows)
+        return parallel_map(task, range(len(rows)), threads)
+
+    def _on(self, gram: Gram) -> Solve:
+        return Solve(gram, self.tol, self.budget, self.certify)

@@ -1,0 +1,60 @@
+"""Which variables to work on next: a subsample, the active ones, or a block for SMO."""
+
+import numpy as np
+
+from widemargin.gram.held import HeldGram
+from widemargin.solvers.iterate import Iterate
+
+Array = np.ndarray
+
+WHOLE = 1280  # a problem up to this size is its own working set
+WHOLE_IF_DEAR = 384  # plus four times the support vectors, which predict the entries needed
+NEWCOMERS = 256
+LARGEST = 2048  # SMO's tags can tell no more apart
+LARGEST_IF_DEAR = 1024
+SUBSAMPLE = 0.25
+SUBSAMPLE_FROM = 1500
+NEAR_SHARE = 0.3  # for each variable that needs work, this many near ones stay active
+SHRINK_BELOW = 0.6
+SHRINK_AT_MOST = 8  # times; a level in between catches violators for less than a pass over all
+
+
+def is_whole(iterate: Iterate) -> bool:
+    if iterate.size > WHOLE:
+        return False
+    return not iterate.gram.dear or iterate.size <= WHOLE_IF_DEAR + 4 * np.count_nonzero(iterate.b)
+
+
+def subsample(iterate: Iterate) -> Array | None:
+    """A cold start solves a random part first, whose function then tells the rest apart.
+
+    Cached rows are dear and kept whole, so there the part's passing support vectors would cost
+    more than they save.
+    """
+    gram, rows = iterate.gram, iterate.problem.samples
+    if iterate.size <= SUBSAMPLE_FROM or gram.dear or isinstance(gram, HeldGram) or iterate.b.any():
+        return None
+    drawn = np.random.default_rng(iterate.size).random(rows.max() + 1) < SUBSAMPLE
+    return drawn[rows].nonzero()[0]
+
+
+def active(iterate: Iterate) -> Array | None:
+    """The variables that need work and the nearest that do not, if they are few enough."""
+    urgency, count = iterate.urgencies()
+    count = int(count * (1 + NEAR_SHARE)) + 64
+    if count > SHRINK_BELOW * iterate.size or not iterate.b.any():
+        return None
+    rest = iterate.size - max(count, iterate.size // SHRINK_AT_MOST)
+    chosen = np.zeros(iterate.size, bool)
+    chosen[np.argpartition(urgency, rest)[rest:]] = True
+    return chosen.nonzero()[0]
+
+
+def block(iterate: Iterate, seed: int) -> Array:
+    """The free variables, since they all move together, and the worst violators."""
+    free, largest, new = iterate.free(), LARGEST_IF_DEAR, NEWCOMERS
+    if not iterate.gram.dear:
+        largest, new = LARGEST, min(max(NEWCOMERS, len(free) // 2), LARGEST // 4)
+    if len(free) + new > largest:
+        free = np.random.default_rng(seed).permutation(free)[: largest - new]
+    return np.sort(np.concatenate([free, iterate.worst(new, free)]))
