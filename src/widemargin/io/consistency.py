@@ -1,17 +1,18 @@
 """Whether the parts of a loaded object fit each other. The compiled tiles check no bounds."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import ClassifierMixin
+from sklearn.base import is_classifier
+from sklearn.utils.validation import check_is_fitted
 
 from widemargin.estimators.base import KernelModel
-from widemargin.kernels import Kernel, Mahalanobis
+from widemargin.kernels import Kernel, Mahalanobis, OnColumns
+from widemargin.kernels.algebra import Pair
 from widemargin.kernels.discrete import TokenKernel
 from widemargin.kernels.rows import MOST_NUMBERS
-
-State = dict[str, Any]
 
 
 def require(condition: Any, fault: str) -> None:
@@ -19,46 +20,107 @@ def require(condition: Any, fault: str) -> None:
         raise ValueError(fault)
 
 
-def check_state(cls: type, state: State) -> None:
-    """Raise ValueError unless `state` is one that training could have left."""
-    if issubclass(cls, TokenKernel):
-        tokens = state.get("_vocabulary", [])
+def check_is_model(model: Any) -> None:
+    require(hasattr(model, "predict"), f"Expected a fitted model; got {type(model).__name__}.")
+    check_is_fitted(model.estimator if hasattr(model, "preparation") else model)
+
+
+def check_state(value: Any) -> None:
+    """Raise ValueError unless the attributes are such as training leaves. None is derived yet."""
+    if isinstance(value, TokenKernel):
+        tokens = getattr(value, "_vocabulary", [])
         require(len(set(tokens)) == len(tokens), "a kernel's vocabulary repeats itself")
-    elif issubclass(cls, Mahalanobis) and state.get("_metric") is not None:
-        centre, root = state["_metric"]
+    elif isinstance(value, Mahalanobis) and value._metric is not None:
+        centre, root = value._metric
         _numbers("the Mahalanobis metric", root, (len(centre), root.shape[1]))
-    elif issubclass(cls, KernelModel) and "dual_coef_" in state:
-        _check_expansion(state, issubclass(cls, ClassifierMixin))
+    elif isinstance(value, KernelModel):
+        if value.__sklearn_is_fitted__():
+            _check_expansion(value)
+    elif "coef_" in vars(value):
+        _check_weights(value)
+    elif hasattr(value, "offset"):
+        _check_preparation(value)
+    elif hasattr(value, "preparation"):
+        _check_pipeline(value)
 
 
-def _check_expansion(state: State, classifies: bool) -> None:
-    support, kernel, vectors = state["support_"], state["_kernel"], state["support_vectors_"]
-    count, coef_rows, problems = len(support), 1, 1
-    _indices("support_", support, count, state["shape_fit_"][0])
-    if classifies:
-        classes, sizes = len(state["classes_"]), state["n_support_"]
-        _indices("n_support_", sizes, classes, count + 1)
-        require(classes >= 2 and sizes.sum() == count, "n_support_ does not add up")
-        if classes > 2 and state["_multi_class"] == "ovo":
-            coef_rows, problems = classes - 1, classes * (classes - 1) // 2
-        elif classes > 2:
-            coef_rows = problems = classes
+def parts_of(kernel: Any) -> Iterator[Any]:
+    if kernel is not None:
+        yield kernel
+    if isinstance(kernel, Pair):
+        yield from parts_of(kernel.k1)
+        yield from parts_of(kernel.k2)
+    elif isinstance(kernel, OnColumns):
+        yield from parts_of(kernel.kernel)
+
+
+def _check_expansion(model: Any) -> None:
+    count, problems = len(model.support_), 1
+    _indices("support_", model.support_, count, model.shape_fit_[0])
+    if is_classifier(model):
+        require(model.classes_.ndim == 1 and len(model.classes_) > 1, "classes_ is malformed")
+        problems = len(model.intercept_)
+        require(problems == len(model._strategy.positive), "intercept_ does not fit classes_")
+    if len(getattr(model, "probA_", ())):
+        _numbers("the sigmoids", np.array([model.probA_, model.probB_]), (2, problems))
+    if hasattr(model, "_order"):
+        require(sorted(model._order) == [*range(len(model.classes_))], "the label order is wrong")
+    coef_rows = problems
+    if (sizes := model._class_sizes()) is not None:
+        _indices("n_support_", sizes, len(model.classes_), count + 1)
+        require(sizes.sum() == count, "n_support_ does not add up")
+        coef_rows = len(sizes) - 1
     require(coef_rows * count <= MOST_NUMBERS, "dual_coef_ has an absurd size")
-    _numbers("dual_coef_", state["dual_coef_"], (coef_rows, count))
-    _numbers("intercept_", state["intercept_"], (problems,))
-    if kernel is None:
-        _indices("support_", support, count, state["n_features_in_"])
+    _numbers("dual_coef_", model.dual_coef_, (coef_rows, count))
+    _numbers("intercept_", model.intercept_, (problems,))
+    if getattr(model, "_weights", None) is not None:
+        _numbers("coef_", model._weights, (problems, model.n_features_in_))
+    if model._kernel is None:
+        _indices("support_", model.support_, count, model.n_features_in_)
         return
-    require(isinstance(kernel, Kernel), "the kernel is not one")
-    kernel._check()
-    shape = (count, state["n_features_in_"]) if vectors.ndim == 2 else (count,)
+    require(isinstance(model._kernel, Kernel), "the kernel is not one")
+    model._kernel._check()
+    for part in parts_of(model._kernel):
+        if isinstance(part, TokenKernel | Mahalanobis):
+            require(
+                vars(part).get("_vocabulary") or vars(part).get("_metric"), "a kernel is unfitted"
+            )
+    vectors = model.support_vectors_
+    shape = (count, model.n_features_in_) if vectors.ndim == 2 else (count,)
     require(vectors.shape == shape, "support_vectors_ has the wrong shape")
+    if model._kernel._numeric:
+        _numbers("support_vectors_", vectors, (count, model.n_features_in_))
+    if sparse.issparse(vectors):
+        require(vectors.has_canonical_format, "support_vectors_ has indices out of order")
+
+
+def _check_weights(model: Any) -> None:
+    classes = len(getattr(model, "classes_", ()))
+    problems = classes if classes > 2 else 1
+    shape = (problems, model.n_features_in_) if classes else (model.n_features_in_,)
+    _numbers("coef_", model.coef_, shape)
+    require(np.shape(model.intercept_) in ((), (problems,)), "intercept_ has the wrong shape")
+
+
+def _check_preparation(preparation: Any) -> None:
+    columns = preparation.columns
+    width = len(preparation.scale) if columns is None else sum(column.width for column in columns)
+    _numbers("the offset", preparation.offset, (width,))
+    _numbers("the scale", preparation.scale, (width,))
+    require(preparation.scale.all() and preparation.first_index in (0, 1), "the scale is wrong")
+
+
+def _check_pipeline(pipeline: Any) -> None:
+    width = getattr(pipeline.estimator, "n_features_in_", 1)
+    require(len(pipeline.preparation.scale) == width, "the preparation does not fit the estimator")
+    classes = getattr(pipeline.estimator, "classes_", ())
+    require(len(pipeline.labels) in (0, len(classes)), "the labels do not fit the classes")
 
 
 def _numbers(name: str, array: Any, shape: tuple[int, ...]) -> None:
     require(array.shape == shape, f"{name} has the shape {array.shape} instead of {shape}")
     values = array.data if sparse.issparse(array) else array
-    require(values.dtype == np.float64 and np.isfinite(values).all(), f"{name} is not finite")
+    require(values.dtype.kind in "biuf" and np.isfinite(values).all(), f"{name} is not finite")
 
 
 def _indices(name: str, array: np.ndarray, length: int, limit: int) -> None:

@@ -4,7 +4,6 @@ import datetime
 import inspect
 import math
 from collections.abc import Callable
-from dataclasses import is_dataclass
 from decimal import Decimal
 from typing import Any
 
@@ -95,10 +94,10 @@ class Decoder:
             raise NewerFileError(f"the parameter {min(unknown)!r:.60} of {kind}")
         # The constructor supplies every parameter that was added after the file was written.
         value = cls(**{name: self.decode(part) for name, part in node["parameters"].items()})
-        state = vars(value) | {name: self.decode(part) for name, part in node["state"].items()}
-        check_state(cls, state)
-        if not is_dataclass(cls):
-            value.__setstate__(state)
+        vars(value).update({name: self.decode(part) for name, part in node["state"].items()})
+        check_state(value)
+        if hasattr(cls, "__setstate__"):
+            value.__setstate__(dict(vars(value)))
         return value
 
     def _of_pandas(self, node: Node) -> Any:

@@ -75,7 +75,7 @@ class Encoder:
         state.pop(ROUTING, None)
         names = [f.name for f in fields(value)] if is_dataclass(value) else value._get_param_names()
         parameters = {name: self._parameter(name, state.pop(name)) for name in names}
-        state = {name: self.encode(part) for name, part in state.items()}
+        state = {name: self.encode(part) for name, part in sorted(state.items())}
         return {"type": "object", "kind": kind, "parameters": parameters, "state": state}
 
     def _parameter(self, name: str, value: Any) -> Any:
@@ -126,10 +126,10 @@ class Encoder:
                 return self._node("decimal", text=str(value))
             case bytes():
                 return self._node("bytes", text=value.hex())
-        raise ValueError(_refusal(value))
+        raise ValueError(refusal(value))
 
 
-def _refusal(value: Any) -> str:
+def refusal(value: Any) -> str:
     name = getattr(value, "__name__", type(value).__name__)
     if callable(value):
         return (
@@ -138,6 +138,6 @@ def _refusal(value: Any) -> str:
             "files are safe to open only if you trust them."
         )
     return (
-        f"A model file cannot hold an object of the class {name}: it takes widemargin's own "
+        f"A model file cannot hold a {type(value).__module__}.{name}: it takes widemargin's own "
         "estimators and kernels, and plain data. Use pickle or joblib for anything else."
     )

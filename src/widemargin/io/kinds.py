@@ -16,6 +16,7 @@ HOMES = {
         ".estimators.pipeline": "Pipeline",
         ".estimators.preparation": "Preparation Column",
         ".estimators.cells": "Spelling",
+        ".io.imported": "LibsvmClassifier LibsvmRegressor LibsvmOneClass",
         ".io.kinds": "NotSaved",
     }.items()
     for kind in kinds.split()

@@ -1,16 +1,17 @@
 """`save` and `load`: a ZIP archive of one JSON tree and raw arrays."""
 
+import codecs
 import json
 import os
+import warnings
 import zipfile
 from typing import Any, BinaryIO
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from widemargin import __version__
 from widemargin.io.atomic import PathLike, replacing
-from widemargin.io.consistency import require
+from widemargin.io.consistency import check_is_model, require
 from widemargin.io.decoder import Decoder, NewerFileError
 from widemargin.io.encoder import Encoder
 
@@ -43,7 +44,7 @@ def save(model: Any, path: PathLike) -> None:
     ...     load(f"{folder}/model.wm").predict([[0.9]]).item()
     'yes'
     """
-    _check_is_model(model)
+    check_is_model(model)
     encoder = Encoder()
     header = {"format": FORMAT, "version": VERSION, "written_by": __version__}
     text = json.dumps(header | {"model": encoder.encode(model)}, allow_nan=False).encode()
@@ -79,10 +80,12 @@ def load(path: PathLike) -> Any:
     """
     with open(path, "rb") as file:
         start = file.read(64)
-        if start[:2] != b"PK" or start[30:40] != TREE.encode():
+        is_libsvm = start.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"svm_type")
+        if not is_libsvm and not (start.startswith(b"PK") and start[30:40] == TREE.encode()):
             raise ValueError(f"{path} is not a widemargin or LIBSVM model file.")
         try:
-            return _read(file)
+            file.seek(0)
+            model = _read_libsvm(file) if is_libsvm else _read(file)
         except NewerFileError as error:
             raise ValueError(
                 f"{path} needs a newer widemargin than {__version__}: it uses {error}."
@@ -92,6 +95,18 @@ def load(path: PathLike) -> Any:
         except Exception as error:  # a malformed archive or tree can fail in any way
             cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
             raise ValueError(f"{path} is damaged or incomplete: {cause[:200]}") from error
+    if is_libsvm and os.path.exists(ranges := f"{path}.range"):
+        warnings.warn(
+            f"{path} expects scaled rows: pass them through svm-scale -r {ranges} first.",
+            stacklevel=2,
+        )
+    return model
+
+
+def _read_libsvm(file: BinaryIO) -> Any:
+    from widemargin.io import imported, libsvm_model  # which load scikit-learn's data sets
+
+    return imported.estimator_of(libsvm_model.read(file))
 
 
 def _read(file: BinaryIO) -> Any:
@@ -116,11 +131,5 @@ def _read(file: BinaryIO) -> Any:
             return np.frombuffer(archive.read(members.pop(name)), np.uint8).copy()
 
         model = Decoder(take).decode(tree["model"])
-    _check_is_model(model)
+    check_is_model(model)
     return model
-
-
-def _check_is_model(model: Any) -> None:
-    if not hasattr(model, "predict"):
-        raise ValueError(f"Expected a fitted model; got {type(model).__name__}.")
-    check_is_fitted(model.estimator if hasattr(model, "preparation") else model)

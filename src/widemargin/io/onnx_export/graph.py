@@ -1,0 +1,122 @@
+"""Building an ONNX graph with Python's operators."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+import numpy as np
+from onnx import GraphProto, TensorProto, helper, numpy_helper
+from scipy import sparse
+
+from widemargin.io.predictor import InexpressibleError
+from widemargin.kernels.rows import dense
+
+DOUBLE, STRING = TensorProto.DOUBLE, TensorProto.STRING
+MOST_BYTES = 2_000_000_000  # protocol buffers end at 2 GiB
+ROWS = "rows"
+
+
+class Graph:
+    def __init__(self, numbers: Iterator[int] | None = None) -> None:
+        self.proto = GraphProto(name="widemargin")
+        self.numbers = numbers or count()
+        self.bytes = 0
+
+    def input(self, name: str, element: int, shape: list[Any]) -> "Value":
+        self.proto.input.append(helper.make_tensor_value_info(name, element, shape))
+        return Value(self, name)
+
+    def output(self, name: str, value: "Value", element: int, shape: list[Any]) -> None:
+        while any(name == taken.name for taken in self.proto.input):  # a column has this name
+            name += "_"
+        self.proto.node.append(helper.make_node("Identity", [value.name], [name]))
+        self.proto.output.append(helper.make_tensor_value_info(name, element, shape))
+
+    def check_room(self, array: Any) -> None:
+        if self.bytes + 8 * math.prod(np.shape(array)) > MOST_BYTES:
+            raise InexpressibleError(
+                "a model of over 2 GB, counting the zeros of sparse support vectors. "
+                "Export to LIBSVM's format instead"
+            )
+
+    def constant(self, array: Any) -> "Value":
+        self.check_room(array)
+        array = np.asarray(dense(array))
+        self.bytes += array.nbytes
+        self.proto.initializer.append(numpy_helper.from_array(array, name := self.new_name()))
+        return Value(self, name)
+
+    def apply(self, operator: str, *operands: Any, **attributes: Any) -> "Value":
+        """An operand that is not a Value becomes a constant of its own type."""
+        inputs = [(x if isinstance(x, Value) else self.constant(x)).name for x in operands]
+        self.proto.node.append(
+            helper.make_node(operator, inputs, [name := self.new_name()], **attributes)
+        )
+        return Value(self, name)
+
+    def new_name(self) -> str:
+        return f" {next(self.numbers)}"  # no column's name starts with a space
+
+
+@dataclass(frozen=True)
+class Value:
+    graph: Graph
+    name: str
+
+    def apply(self, operator: str, *others: Any, **attributes: Any) -> "Value":
+        return self.graph.apply(operator, self, *others, **attributes)
+
+    def __add__(self, other: Any) -> "Value":
+        return self.apply("Add", _double(other))
+
+    def __sub__(self, other: Any) -> "Value":
+        return self.apply("Sub", _double(other))
+
+    def __rsub__(self, other: Any) -> "Value":
+        return self.graph.apply("Sub", _double(other), self)
+
+    def __mul__(self, other: Any) -> "Value":
+        return self.apply("Mul", _double(other))
+
+    def __truediv__(self, other: Any) -> "Value":
+        return self.apply("Div", _double(other))
+
+    def __matmul__(self, other: Any) -> "Value":
+        # Gemm, because ONNX Runtime folds a factor beside a MatMul into it as a float32.
+        return self.apply("Gemm", _double(other))
+
+    def __gt__(self, other: Any) -> "Value":
+        return self.apply("Greater", _double(other))
+
+    def as_double(self) -> "Value":
+        return self.apply("Cast", to=DOUBLE)
+
+    def sum(self, keep: bool = True) -> "Value":
+        """Along axis 1."""
+        return self.apply("ReduceSum", [1], keepdims=int(keep))
+
+    def take(self, positions: Any, axis: int = 1) -> "Value":
+        return self.apply("Gather", np.asarray(positions, np.int64), axis=axis)
+
+    def codes(self, known: dict[str, int]) -> "Value":
+        """Each string's code as a double, or -1."""
+        keys = {"keys_strings": list(known), "values_int64s": list(known.values())}
+        return self.apply("LabelEncoder", domain="ai.onnx.ml", default_int64=-1, **keys).as_double()
+
+    def by_row(self, others: np.ndarray, summand: Callable[["Value", "Value"], "Value"]) -> "Value":
+        """The sums of `summand(row, others)` over the columns, one row in memory at a time."""
+        body = Graph(self.graph.numbers)
+        row = body.input(body.new_name(), DOUBLE, [others.shape[1]])
+        sums = summand(row, Value(body, self.graph.constant(others).name)).sum(keep=False)
+        body.output(body.new_name(), sums, DOUBLE, [len(others)])
+        return self.apply("Scan", body=body.proto, num_scan_inputs=1)
+
+
+def side_by_side(parts: list[Value]) -> Value:
+    return parts[0].apply("Concat", *parts[1:], axis=1)
+
+
+def _double(value: Any) -> Any:
+    return value if isinstance(value, Value) or sparse.issparse(value) else np.asarray(value, float)

@@ -1,0 +1,100 @@
+"""Any fitted model, reduced to what an export needs: a kernel expansion and a way to decide."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import is_classifier, is_regressor
+
+from widemargin.estimators.pipeline import Pipeline, Task
+from widemargin.estimators.preparation import Preparation
+from widemargin.io.consistency import check_is_model
+from widemargin.io.encoder import refusal
+from widemargin.io.kinds import kind_of
+from widemargin.kernels import RBF, Linear
+from widemargin.kernels.rows import dense
+from widemargin.models.expansion import Expansion
+from widemargin.models.multiclass import Strategy, strategy
+
+Array = np.ndarray
+
+
+class InexpressibleError(ValueError):
+    """Its message completes "This format cannot express ..."."""
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """
+    Attributes
+    ----------
+    expansion : gives the scores on prepared rows; for a regression, in the target's units.
+    strategy : for a classifier, how the scores decide.
+    minus_own : whether k(x, x) is still to be taken from the score, as for a ball.
+    """
+
+    estimator: Any
+    preparation: Preparation
+    task: Task
+    expansion: Expansion
+    strategy: Strategy | None = None
+    minus_own: bool = False
+
+    @classmethod
+    def of(cls, model: Any) -> Self:
+        check_is_model(model)
+        estimator = model.estimator if isinstance(model, Pipeline) else model
+        estimator = getattr(estimator, "best_estimator_", estimator)
+        if kind_of(estimator) is None:
+            raise ValueError(refusal(estimator))
+        if not isinstance(model, Pipeline):
+            model = _unprepared(estimator)
+        expansion, scheme, minus_own = _expansion(estimator), None, False
+        kernel, vectors, coef = expansion.kernel, expansion.vectors, expansion.coef
+        if model.task == "classification":
+            scheme = getattr(estimator, "_strategy", None) or strategy(len(model.classes_), "ovr")
+        elif model.task == "regression":
+            intercept = expansion.intercept * model.target_scale + model.target_offset
+            expansion = Expansion(kernel, vectors, coef * model.target_scale, intercept)
+        elif kind_of(estimator) == "SVDD":
+            minus_own = kernel is not None and type(kernel) is not RBF
+            own = 0.0 if minus_own else estimator._diagonal if kernel is None else 1.0
+            expansion = Expansion(kernel, vectors, 2 * coef, expansion.intercept - own)
+        return cls(estimator, model.preparation, model.task, expansion, scheme, minus_own)
+
+    @property
+    def sigmoids(self) -> Array | None:
+        """LIBSVM's probA above its probB, if the model predicts by its probabilities."""
+        if hasattr(self.estimator, "predict_proba") and len(self.estimator.probA_):
+            return np.array([self.estimator.probA_, self.estimator.probB_])
+        return None
+
+    @property
+    def is_scaled(self) -> bool:
+        return bool(self.preparation.offset.any() or (self.preparation.scale != 1).any())
+
+    @property
+    def label_order(self) -> Array:
+        """The classes in the order in which they win a tie."""
+        return getattr(self.estimator, "_order", np.arange(len(self.estimator.classes_)))
+
+    @property
+    def breaks_ties(self) -> bool:
+        return getattr(self.estimator, "break_ties", False) and self.sigmoids is None
+
+
+def _unprepared(estimator: Any) -> Pipeline:
+    width, first = getattr(estimator, "n_features_in_", 1), getattr(estimator, "first_index_", 1)
+    task: Task = "regression" if is_regressor(estimator) else "outliers"
+    preparation = Preparation(None, np.zeros(width), np.ones(width), first)
+    return Pipeline(preparation, estimator, "classification" if is_classifier(estimator) else task)
+
+
+def _expansion(estimator: Any) -> Expansion:
+    """A model that keeps w is an expansion whose vectors are the rows of w."""
+    if hasattr(estimator, "dual_coef_") and getattr(estimator, "_weights", None) is None:
+        kernel, coef = estimator._kernel, dense(estimator.dual_coef_)
+        vectors = estimator.support_ if kernel is None else estimator.support_vectors_
+        return Expansion(kernel, vectors, coef, estimator.intercept_, estimator._class_sizes())
+    w = np.atleast_2d(dense(estimator.coef_))
+    return Expansion(Linear(), w, np.eye(len(w)), np.zeros(len(w)) + estimator.intercept_)
