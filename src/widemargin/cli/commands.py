@@ -210,8 +210,9 @@ def export(
 
     _check_outputs([output], [model])
     with reported(model):
-        export.export(model_file.load(model), output, format)
-    show(f"Saved {output}")
+        written = export.export(model_file.load(model), output, format)
+    for path in written:
+        show(f"Saved {path}")
 
 
 def _load(path: Path, device: str = "cpu") -> Any:

@@ -19,7 +19,7 @@ MISSING = frozenset(
 ) | {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"}
 # Among categories these are values like any other.
 MISSING_QUANTITY = frozenset(["", "-", "--", "–", "—", ".", "na", "n/a", "n.a.", "nan", "none"])
-SAMPLE_CELLS = 50_000
+SAMPLE_CELLS = 5000
 
 _NUMBER = {
     mark: re.compile(
@@ -50,7 +50,7 @@ class Spelling:
     def settled_by(self, table: pd.DataFrame) -> Self:
         """Fill in what the cells that can be read only one way show."""
         words = table.select_dtypes(exclude=["number", "bool", "datetime", "datetimetz"])
-        sample = words.head(1 + SAMPLE_CELLS // max(words.shape[1], 1)).to_numpy(object)
+        sample = words.iloc[:: 1 + words.size // SAMPLE_CELLS].to_numpy(object)
         cells = {text(cell) for cell in sample.ravel() if isinstance(cell, str)}
         marks = Counter(_only_mark(cell) for cell in cells if "." in cell or "," in cell)
         shown = None if marks["."] == marks[","] else max(".,", key=marks.__getitem__)
@@ -60,6 +60,8 @@ class Spelling:
 
 def text(value: Any) -> str:
     """One spelling for what looks the same on a screen."""
+    if type(value) is str and value.isascii():
+        return value.strip("\0").strip()
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     return unicodedata.normalize("NFC", str(value)).replace("\xa0", " ").strip("\0").strip()
@@ -92,11 +94,12 @@ def texts(cells: pd.Series, spelling: Spelling) -> np.ndarray:
 
 def numbers(cells: pd.Series, spelling: Spelling) -> tuple[np.ndarray, np.ndarray]:
     """The values, NaN where missing or unreadable, and which cells are unreadable."""
+    bad = np.zeros(len(cells), bool)
     if cells.dtype.kind in "biuf":
-        values, bad = cells.to_numpy(np.float64, na_value=np.nan), np.zeros(len(cells), bool)
-    else:
+        values = cells.to_numpy(np.float64, na_value=np.nan)
+    elif (values := _plain_numbers(cells.to_numpy(object).tolist(), spelling.decimal)) is None:
         values, bad = _text_as_numbers(cells, spelling)
-    markers, _ = _read_numbers(list(spelling.missing), ".")
+    markers = [_read_numbers([word], spelling.decimal or ".")[0][0] for word in spelling.missing]
     return np.where(np.isin(values, markers), np.nan, values), bad
 
 
@@ -160,14 +163,22 @@ def is_date(word: str) -> bool:
     return bool(_PLAIN_DATE.fullmatch(word) or _YEAR_LAST.fullmatch(word))
 
 
+def _plain_numbers(words: list[Any], mark: str | None) -> np.ndarray | None:
+    """The fast way, for text that holds nothing but digits, signs and the decimal mark."""
+    try:
+        together = "".join(words)
+        if "_" in together or (mark == "," and "." in together):  # float() would take both
+            return None
+        if mark == ",":
+            words = [word.replace(",", ".") for word in words]
+        return np.array([np.nan if word in MISSING else float(word) for word in words])
+    except (TypeError, ValueError):
+        return None
+
+
 def _read_numbers(words: list[str], mark: str) -> tuple[np.ndarray, np.ndarray]:
-    together = "".join(words)
-    if "_" not in together and (mark == "." or "." not in together):  # float() skips underscores
-        try:
-            plain = words if mark == "." else [word.replace(",", ".") for word in words]
-            return np.array([float(word or "nan") for word in plain]), np.zeros(len(words), bool)
-        except ValueError:
-            pass
+    if (values := _plain_numbers(words, mark)) is not None:
+        return values, np.zeros(len(words), bool)
     values = np.array([_read_number(word, mark) for word in words])
     return values, np.isnan(values) & [word.lower() not in MISSING_QUANTITY for word in words]
 

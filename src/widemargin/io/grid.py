@@ -14,7 +14,8 @@ NOTE_ROWS = 5
 CHUNK_CELLS = 500_000
 TOTALS = ("total", "totals", "grand total", "sum")
 
-Row = tuple[int, list[str]]  # its line number and its cells
+# A line number and cells. The garbage collector stops scanning tuples, which halves the time.
+Row = tuple[int, tuple[str, ...]]
 Notify = Callable[[str], None]
 
 
@@ -62,14 +63,14 @@ def numbered(position: int) -> str:
 
 def _frame(chunk: list[Row], columns: list[str], needed: int, unit: str) -> pd.DataFrame:
     width = len(columns)
-    for line, cells in chunk:
+    for position, (line, cells) in enumerate(chunk):
         if len(cells) != width:
             if len(cells) < needed or _reach(cells) > width:
                 raise ValueError(
                     f"{unit} {line} has {len(cells)} cells, but the table has {width} columns. "
                     "Correct it, or pass --delimiter, or --skip for lines above the table."
                 )
-            cells[:] = (cells + [""] * width)[:width]
+            chunk[position] = line, (cells + ("",) * width)[:width]
     lines = pd.Index([line for line, _ in chunk], name=unit)
     return pd.DataFrame([cells for _, cells in chunk], lines, columns, dtype=str)
 
@@ -113,13 +114,13 @@ def _is_header(cells: list[str], below: list[list[str]], known: set[str]) -> boo
     return (above_quantities > 0 or not quantities) and 3 * recurring < sum(map(bool, cells))
 
 
-def _is_note(cells: list[str], above: list[Row], width: int) -> bool:
+def _is_note(cells: Sequence[str], above: list[Row], width: int) -> bool:
     position, first = next((i, cell) for i, cell in enumerate(cells) if cell.strip())
     is_total = first.strip(" :").lower() in TOTALS
     is_lone = width > 2 and _reach(cells) == 1 and (len(cells) == 1 or " " in first.strip())
     if not (is_total or is_lone) or _is_quantity(first.strip()):
         return False
-    return all(row[position : position + 1] != [first] for _, row in above)
+    return all(row[position : position + 1] != (first,) for _, row in above)
 
 
 def _is_quantity(cell: str) -> bool:

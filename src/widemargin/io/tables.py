@@ -105,7 +105,7 @@ def _csv(source: Source) -> Iterator[Row]:
         for cells in reader:
             if getgeneratorstate(lines) == GEN_CLOSED:  # only an open quote reads past the end
                 raise ValueError(f"line {last + 1} opens a quotation mark that is never closed.")
-            yield last + 1, cells
+            yield last + 1, tuple(cells)
             last = reader.line_num
 
 
@@ -143,7 +143,7 @@ def _excel(source: Source, notify: Notify) -> Iterator[Row]:
     except CalamineError as error:
         raise ValueError(f"This is not a workbook that can be read ({error}).") from error
     for number, cells in enumerate(rows, start=1):
-        yield number, [text(cell) for cell in cells]
+        yield number, tuple(map(text, cells))
 
 
 def _parquet(source: Source) -> Iterator[pd.DataFrame]:

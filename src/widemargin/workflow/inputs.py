@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.base import is_classifier, is_regressor
 
 from widemargin.estimators import cells
@@ -12,6 +13,7 @@ from widemargin.estimators.cells import Spelling
 from widemargin.estimators.pipeline import Pipeline, Task
 from widemargin.estimators.preparation import Preparation, find, listed, select
 from widemargin.io.grid import Notify, numbered
+from widemargin.io.imported import Imported
 from widemargin.io.libsvm_data import aligned, read_matrices
 from widemargin.io.tables import Source, read_chunks
 from widemargin.workflow.dataset import column_named, without_empty_edge
@@ -52,6 +54,13 @@ def batches(model: Pipeline, source: Source, target: str | None, notify: Notify)
 
 def _libsvm_batches(model: Pipeline, source: Source, notify: Notify) -> Iterator[Batch]:
     first, width = model.preparation.first_index, len(model.preparation.scale)
+    if isinstance(model.estimator, Imported):
+        # LIBSVM counts the indices that no support vector has, and so do its models here.
+        first = model.estimator.first_index_
+        for X, labels in read_matrices(source):
+            parts = aligned(X, first, max(width, X.shape[1] - first)), X[:, :first]
+            yield Batch(sparse.hstack(parts, "csr"), labels.to_frame(), "label", source.spelling)
+        return
     # Only a model trained by the command knows the base, so for others the file must show it.
     if not model.training and any((X.indices == 0).any() for X, _ in read_matrices(source)):
         first = 0

@@ -5,8 +5,8 @@ from functools import partial
 
 from scipy.stats import binomtest
 
-from widemargin import plot
 from widemargin.plot import report
+from widemargin.plot.search import search_map
 from widemargin.workflow.dataset import Dataset
 from widemargin.workflow.description import describe
 from widemargin.workflow.holdout import Holdout
@@ -19,7 +19,7 @@ def report_page(
 ) -> str:
     model, pictures, interval = trained.model, {}, None
     if trained.search is not None:
-        pictures["search"] = report.picture(lambda ax: plot.search_map(trained.search, ax=ax))
+        pictures["search"] = report.picture(lambda ax: search_map(trained.search, ax=ax))
     if view := choose_view(model, data, holdout.importance if holdout else {}):
         pictures["boundary"] = report.picture(view.draw, (8, 5.6))
     if holdout and model.task == "classification":

@@ -28,7 +28,6 @@ FOR_KERNELS = {
 FOR_TASKS = {
     "C": ("classification", "regression"),
     "rank": ("classification", "regression"),
-    "folds": ("classification", "regression"),
     "epsilon": ("regression",),
     "nu": ("outliers",),
     **dict.fromkeys(
@@ -75,9 +74,14 @@ class Settings:
         self._refuse(FOR_TASKS, task, f"the task {task}")
         if np.inf == self.C and task != "classification":
             raise ValueError(f"A hard margin does not apply to the task {task}.")
+        if not self.searched(task) and (self.folds or (self.rank and self.max_time)):
+            name = "folds" if self.folds else "max_time"
+            raise ValueError(f"{flag(name)} applies to the search, but nothing is left to search.")
 
     def searched(self, task: Task) -> list[str]:
         names = ["C", "gamma"] if self.kernel in WITH_GAMMA else ["C"]
+        if task == "regression" and any(getattr(self, name) is None for name in names):
+            names.append("epsilon")
         return [] if task == "outliers" else [n for n in names if getattr(self, n) is None]
 
     def estimator(self, target: Target, target_scale: float) -> Any:
@@ -85,7 +89,7 @@ class Settings:
         given = {
             name: value
             for name in (*FOR_TASKS, "gamma", "degree", "coef0", "max_time", "n_jobs")
-            if (value := getattr(self, name)) is not None and name != "folds"
+            if (value := getattr(self, name)) is not None
         }
         given |= {"kernel": self.kernel, "verbose": self.verbose}
         if self.kernel in KERNEL_CLASSES:
@@ -104,6 +108,7 @@ class Settings:
         name = "SVC" if target.task == "classification" else "SVR"
         if self.rank:
             given.pop("multi_class", None)
+            given.pop("max_time", None)
         return getattr(widemargin, f"Nystrom{name}" if self.rank else name)(**given)
 
     def _refuse(self, allowed: dict[str, Any], case: str, described: str) -> None:
@@ -132,4 +137,6 @@ def _class_weight(text: str, target: Target) -> Any:
             f"--class-weight names {list(weights)[positions.argmin()]!r}, but the labels are "
             f"{listed(target.labels)}."
         )
-    return dict(zip(target.classes[positions].tolist(), weights.values(), strict=True))
+    by_class = np.ones(len(target.classes))
+    by_class[positions] = list(weights.values())
+    return dict(zip(target.classes.tolist(), by_class.tolist(), strict=True))

@@ -5,18 +5,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sklearn.model_selection import KFold, StratifiedKFold
 
-import widemargin
 from widemargin.estimators.pipeline import Pipeline
 from widemargin.estimators.preparation import Preparation
 from widemargin.io.grid import Notify
 from widemargin.workflow.dataset import Dataset
 from widemargin.workflow.settings import Settings
+from widemargin.workflow.tuning import fitted_search
 
-DEFAULT_FOLDS = 5
 MANY_ROWS = 100_000
-LOW_RANK_SEARCH_ROWS = 10_000
 
 
 class Trained(NamedTuple):
@@ -44,7 +41,20 @@ def train(data: Dataset, settings: Settings, notify: Notify) -> Trained:
         y = (y - offset) / scale
     estimator, search = settings.estimator(target, scale), None
     facts: dict[str, Any] = {"rows": len(data), "scale": scaling}
-    estimator.fit(X, y, sample_weight=data.weights)
+    if searched := settings.searched(target.task):
+        search = fitted_search(estimator, X, y, data.weights, settings, notify)
+    if search is not None:
+        metric = search.scoring or ("r2" if target.task == "regression" else "accuracy")
+        facts |= {"searched": searched, "cv_metric": metric, "cv_score": search.best_score_}
+    if search is None:
+        estimator.fit(X, y, sample_weight=data.weights)
+    elif settings.rank:
+        chosen = search.best_estimator_.get_params()
+        estimator.set_params(**{name: chosen[name] for name in (*searched, "kernel")})
+        estimator.fit(X, y, sample_weight=data.weights)
+    else:
+        estimator = search.best_estimator_
+    estimator.verbose = False  # so that the file does not depend on the terminal
     model = Pipeline(
         preparation, estimator, target.task, target.name, target.labels, offset, scale, facts
     )

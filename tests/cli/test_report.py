@@ -1,0 +1,64 @@
+import base64
+import re
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+import widemargin
+
+
+def page(name="r.html"):
+    """The text of the page and the number of its pictures, which must all be inside it."""
+    html = Path(name).read_text("utf-8")
+    addresses = re.findall(r'(?:src|href)="([^"]*)"', html)
+    for address in addresses:
+        ElementTree.fromstring(base64.b64decode(address.removeprefix("data:image/svg+xml;base64,")))
+    return " ".join(re.sub("<[^>]*>", " ", html).split()), len(addresses)
+
+
+def test_a_classifiers_report(cli, shop):
+    facts = cli.json("train shop.csv -o m --report r.html")
+    text, pictures = page()
+    assert pictures == 2
+    assert facts["holdout"]["rows"] == 21
+    assert f"right {facts['holdout']['accuracy']:.1%} of the time" in text
+    assert "commonest class gets 33.3%" in text
+    assert re.search(r"are noise\. spend \d\d\.\d points", text)
+    assert "id unused looks like a row number" in text
+    assert "certificate Yes." in text
+    cli("train shop.csv -o plain")
+    np.testing.assert_array_equal(
+        *(widemargin.load(m).decision_function(shop) for m in ("m", "plain"))
+    )
+
+
+def test_held_out_rows_do_not_reach_the_model_that_they_score(cli, shop):
+    shop[["spend", "city"]].to_csv("noise.csv", index=False)
+    facts = cli.json("train noise.csv -o m --report r.html -C 1000 --gamma 1e6")
+    assert cli.json("evaluate m noise.csv")["accuracy"] > 0.95
+    assert facts["holdout"]["accuracy"] < 0.7
+    assert "not clearly better" in page()[0]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words", "pictures"),
+    [
+        ("value.csv -C 10 --gamma 0.1", "residuals", 2),
+        ("shop.csv --task outliers", "as unusual", 2),
+        ("shop.csv --rank 20 -C 1 --gamma 0.1", "low-rank", 1),
+        ("tiny.csv", "too few rows", 2),
+    ],
+)
+def test_other_reports(cli, shop, arguments, words, pictures):
+    shop[["spend", "tier"]][:6].to_csv("tiny.csv", index=False)
+    cli("train -o m --report r.html", arguments)
+    text, found = page()
+    assert words in text
+    assert found == pictures
+
+
+def test_the_demo(cli):
+    assert float(re.search(r"^accuracy +([\d.]+)%", cli("demo").stdout, re.MULTILINE)[1]) > 97
+    assert "Predicting “digit”" in page("widemargin-demo.html")[0]
