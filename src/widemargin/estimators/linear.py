@@ -1,6 +1,5 @@
 """LinearSVC and LinearSVR: models that keep their weight vector."""
 
-from collections.abc import Callable
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -14,15 +13,22 @@ from sklearn.utils.validation import check_X_y, validate_data
 
 from widemargin._runtime.threads import own_threads
 from widemargin.estimators.convergence import warn_unless_converged
-from widemargin.estimators.weights import Labels, checked_weights, weighted_labels
+from widemargin.estimators.weights import Labels, weighted_labels, weighted_rows
 from widemargin.kernels.base import NON_NEGATIVE, POSITIVE
 from widemargin.kernels.rows import Rows, canonical
+from widemargin.solvers.budget import Budget
+from widemargin.solvers.certificate import combined
 from widemargin.solvers.linear.crammer_singer import crammer_singer
 from widemargin.solvers.linear.design import Design
 from widemargin.solvers.linear.lasso import by_columns, lasso
 from widemargin.solvers.linear.loss import POWERS, Loss
 from widemargin.solvers.linear.solve import solve
-from widemargin.solvers.linear.watch import Point, Watch, solve_each
+from widemargin.solvers.linear.watch import Point, Solver, Watch, solve_each
+
+
+def seed_from(random_state: Any) -> int:
+    """None is a fixed seed, so that a fit repeats."""
+    return 0 if random_state is None else int(check_random_state(random_state).randint(2**31 - 1))
 
 
 class _LinearSVM(BaseEstimator):
@@ -42,16 +48,14 @@ class _LinearSVM(BaseEstimator):
         X = canonical(X if len(rows) == X.shape[0] else X[rows])
         return Design(X, self.fit_intercept, self.intercept_scaling, workers)
 
-    def _seed(self) -> int:
-        if self.random_state is None:
-            return 0
-        return int(check_random_state(self.random_state).randint(2**31 - 1))
-
-    def _solve(self, design: Design, solver: Callable[[int, Watch], Point], count: int) -> None:
-        weights, self.certificate_, self.n_iter_ = solve_each(
-            solver, count, self.tol, self.max_iter, design.matrix.workers, self.verbose
-        )
-        self.coef_, intercept = design.model(weights)
+    def _solve(self, design: Design, solver: Solver, count: int) -> None:
+        with Budget() as budget:
+            results = solve_each(
+                solver, count, self.tol, self.max_iter, design.matrix.workers, self.verbose, budget
+            )
+        weights, certificates, iterations = zip(*results, strict=True)
+        self.certificate_, self.n_iter_ = combined(certificates), max(iterations)
+        self.coef_, intercept = design.model(np.vstack(weights))
         self.intercept_ = intercept if self.fit_intercept else 0.0
 
     def __sklearn_tags__(self) -> Tags:
@@ -162,7 +166,9 @@ class LinearSVC(LinearClassifierMixin, SparseCoefMixin, _LinearSVM):
         labels = weighted_labels(y, sample_weight, self.class_weight)
         with own_threads(self.n_jobs) as workers:
             design = self._design(X, labels.rows, workers)
-            (self._fit_jointly if joint else self._fit_each_class)(design, labels, self._seed())
+            (self._fit_jointly if joint else self._fit_each_class)(
+                design, labels, seed_from(self.random_state)
+            )
         self.classes_ = labels.classes
         warn_unless_converged(self.certificate_, self.tol)
         return self
@@ -186,7 +192,7 @@ class LinearSVC(LinearClassifierMixin, SparseCoefMixin, _LinearSVM):
             loss = Loss.hinge(positive, self.C * weight, POWERS[self.loss])
             if columns:
                 return lasso(columns, loss, design.free, seed, watch)
-            return solve(design.matrix, loss, design.free, seed, watch)[0]
+            return solve(design.matrix, loss, design.penalty, seed, watch)
 
         self._solve(design, solver, 1 if binary else len(labels.classes))
 
@@ -254,13 +260,12 @@ class LinearSVR(RegressorMixin, LinearModel, _LinearSVM):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to dense or sparse rows. A weight acts as that many copies of its row."""
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, y_numeric=True)
-        weights = checked_weights(sample_weight, len(y))
-        rows, seed = np.flatnonzero(weights), self._seed()
-        loss = Loss.tube(y[rows], self.epsilon, self.C * weights[rows], POWERS[self.loss])
+        (rows, weights), seed = weighted_rows(sample_weight, len(y)), seed_from(self.random_state)
+        loss = Loss.tube(y[rows], self.epsilon, self.C * weights, POWERS[self.loss])
         with own_threads(self.n_jobs) as workers:
             design = self._design(X, rows, workers)
             self._solve(
-                design, lambda _, watch: solve(design.matrix, loss, design.free, seed, watch)[0], 1
+                design, lambda _, watch: solve(design.matrix, loss, design.penalty, seed, watch), 1
             )
         self.coef_ = self.coef_.ravel()
         warn_unless_converged(self.certificate_, self.tol)

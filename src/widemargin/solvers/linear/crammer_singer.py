@@ -13,11 +13,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import null_space
 
-from widemargin._runtime.jit import compiled
-from widemargin.solvers.linear.descent import sweep_active
+from widemargin._runtime.jit import compiled, inner
+from widemargin.solvers.linear.descent import DESCENT_ROUNDS, sweep_active
 from widemargin.solvers.linear.matrix import Matrix, Packed, add_row, dot_row
 from widemargin.solvers.linear.newton import newton
-from widemargin.solvers.linear.solve import DESCENT_ROUNDS, suits_newton
+from widemargin.solvers.linear.penalty import Penalty
+from widemargin.solvers.linear.solve import suits_newton
 from widemargin.solvers.linear.sums import (
     TIGHTENING,
     WIDEST_HESSIAN,
@@ -131,20 +132,22 @@ def crammer_singer(
     classes = codes.max() + 1
     joint = Joint(matrix, codes, np.eye(classes)[codes], cost, free)
     watch.finish_small(matrix.shape)
-    share, point = np.zeros_like(joint.label), Point(np.zeros(matrix.shape[1] * classes), 1.0, 1.0)
+    penalty = Penalty(matrix.shape[1] * classes, [0.0] * (classes * free))
+    share, point = np.zeros_like(joint.label), Point(np.zeros_like(penalty.ridge), 1.0, 1.0)
     if not (watch.exact or suits_newton(matrix, classes)):
-        point = _descend(joint, share, np.random.default_rng(seed), watch)
+        point = _descend(joint, penalty, share, np.random.default_rng(seed), watch)
     if not watch.reason and point.relative_gap > watch.goal:
-        point = newton(JointSums(joint, share), point.w, np.zeros(classes * free), watch)
+        point = newton(JointSums(joint, share), penalty, point.w, watch)
     W = point.w.reshape(-1, classes).T
     return point._replace(w=W - W.mean(axis=0))  # only differences between the classes count
 
 
-def _descend(joint: Joint, share: np.ndarray, rng: np.random.Generator, watch: Watch) -> Point:
+def _descend(
+    joint: Joint, penalty: Penalty, share: np.ndarray, rng: np.random.Generator, watch: Watch
+) -> Point:
     """Coordinate descent on one row's shares at a time, among the classes that are in play."""
     matrix, codes, cost = joint.matrix, joint.codes, joint.cost
     W = np.zeros((share.shape[1], matrix.shape[1]))
-    penalised = slice(W.size - len(W) * joint.free)
 
     def sweep(order: np.ndarray) -> float:
         return _sweep(matrix.packed, order, (codes, cost, matrix.squared_norms), in_play, share, W)
@@ -157,9 +160,8 @@ def _descend(joint: Joint, share: np.ndarray, rng: np.random.Generator, watch: W
         w = W.T.ravel()
         excess = joint.excess(w)
         totals = joint.totals(excess, joint.feasible(share))
-        misfit = (w - totals.pull)[penalised]
-        primal = w[penalised] @ w[penalised] / 2 + totals.loss
-        point = Point(w, primal, totals.slackness + misfit @ misfit / 2)
+        gap = totals.slackness + penalty.misfit(w - totals.pull)
+        point = Point(w, penalty.value(w) + totals.loss, gap)
         if watch.iterations >= DESCENT_ROUNDS or not watch.proceed(point):
             return point
         in_play = excess >= np.where(joint.held(share), excess, np.inf).min(axis=1, keepdims=True)
@@ -173,7 +175,7 @@ def _centred(values: np.ndarray, held: np.ndarray) -> np.ndarray:
     return values - held * (values.sum(axis=1) / held.sum(axis=1))[:, None]
 
 
-@compiled(allocates=False)
+@inner
 def _project(share: np.ndarray, own: int) -> None:
     """Move to the nearest point that sums to 0 and keeps its bounds (Michelot's method)."""
     level, previous = -np.inf, -1

@@ -10,17 +10,19 @@ import numpy as np
 from widemargin._runtime.jit import compiled
 from widemargin.solvers.linear.loss import Loss, balanced, response, row_totals
 from widemargin.solvers.linear.matrix import Matrix, Packed, add_row, dot_row, spans
+from widemargin.solvers.linear.penalty import Penalty
 from widemargin.solvers.linear.watch import Point, Watch
 
 CALL_ENTRIES = 1 << 24  # Ctrl-C is heard between compiled calls
+DESCENT_ROUNDS = 60
 ROUND_PASSES = 3
 ROUND_SWEEPS = 100
 
 
 def dual_descent(
-    matrix: Matrix, loss: Loss, free: bool, rounds: int, rng: np.random.Generator, watch: Watch
+    matrix: Matrix, loss: Loss, penalty: Penalty, rng: np.random.Generator, watch: Watch
 ) -> tuple[Point, np.ndarray]:
-    """The point and the u that at most so many rounds reach."""
+    """The point and the u that it reaches before it is time for Newton's method."""
     u, w = np.zeros(matrix.shape[0]), np.zeros(matrix.shape[1])
     rows = loss.low, loss.high, loss.cost, matrix.squared_norms
     constant = matrix.X[0, -1]
@@ -29,18 +31,17 @@ def dual_descent(
         return _sweep(matrix.packed, order, rows, loss.power, loss.limit, u, w)
 
     def recentre() -> None:
-        if free:
+        if penalty.free:
             w[-1] += constant * (loss.cost @ u)
 
     while True:
         scores = matrix.scores(w)
-        feasible = u * balanced(loss.cost * u) if free else u
+        feasible = u * balanced(loss.cost * u) if penalty.free else u
         total, slackness = loss.totals(scores, feasible)
-        penalised = slice(len(w) - free)
-        misfit = (w - matrix.combine(loss.cost * feasible))[penalised]
-        point = Point(w, w[penalised] @ w[penalised] / 2 + total, slackness + misfit @ misfit / 2)
-        if watch.iterations >= rounds or not watch.proceed(point):
-            return point, feasible
+        misfit = penalty.misfit(w - matrix.combine(loss.cost * feasible))
+        point = Point(w, penalty.value(w) + total, slackness + misfit)
+        if watch.iterations >= DESCENT_ROUNDS or not watch.proceed(point):
+            return point, u
         side = (scores < loss.low).astype(float) - (scores > loss.high)
         settled = (u == side) & ((side == 0) | (loss.power == 1))
         active = np.flatnonzero(~settled)

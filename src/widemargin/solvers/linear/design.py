@@ -6,7 +6,9 @@ import numpy as np
 from scipy import sparse
 
 from widemargin.solvers.linear.matrix import Matrix, by_density, radius
+from widemargin.solvers.linear.penalty import Penalty
 
+MOST_FEATURES = 1 << 28  # each of a few vectors of weights then takes 2 GB
 CONSTANT = 0.1  # of a row's length: a longer column slows coordinate descent
 
 
@@ -18,15 +20,21 @@ class Design:
     """
 
     def __init__(self, X: Any, intercept: bool, scaling: float | None, workers: int) -> None:
+        if X.shape[1] > MOST_FEATURES:
+            raise ValueError(
+                f"X has {X.shape[1]:,} features, and a linear model takes at most "
+                f"{MOST_FEATURES:,}. Drop the unused columns, or use SVC(kernel='linear')."
+            )
         X = by_density(X)
         self.free = intercept and scaling is None
-        self.shift, self.constant = np.zeros(X.shape[1]), 0.0
+        self.shift, self.constant = np.zeros(X.shape[1]), scaling if intercept and scaling else 0.0
         if self.free:
-            X, self.shift = centred(X)
+            self.shift, length = centre(X)
+            self.constant = CONSTANT * length
         if intercept:
-            self.constant = radius(X) * CONSTANT if scaling is None else scaling
-            X = with_columns(X, np.full((X.shape[0], 1), self.constant))
+            X = extended(X, self.shift, np.full((X.shape[0], 1), self.constant))
         self.matrix = Matrix(X, workers)
+        self.penalty = Penalty(X.shape[1], [0.0] * self.free)
 
     def model(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The coefficients and the intercepts, from a row of weights for each output."""
@@ -34,25 +42,32 @@ class Design:
         return coef, self.constant * weights[:, -1] - coef @ self.shift
 
 
-def centred(X: Any) -> tuple[Any, np.ndarray]:
-    """Subtract each mean that exceeds its column's spread. Such a column is mostly non-zero."""
-    radius(X)  # refuses values whose squares overflow
-    count = X.shape[0]
+def centre(X: Any) -> tuple[np.ndarray, float]:
+    """The shift to subtract, and the length of a typical row after it.
+
+    It holds each mean that exceeds its column's spread. Such a column is mostly non-zero.
+    """
+    count, length = X.shape[0], radius(X)
     mean = np.ones(count) @ X / count
     if sparse.issparse(X):
         squares = np.bincount(X.indices, X.data**2, X.shape[1])
     else:
         squares = np.einsum("ij,ij->j", X, X)
     shift = np.where(2 * mean**2 > squares / count, mean, 0.0)
-    if not shift.any():
-        return X, shift
-    if not sparse.issparse(X):
-        return X - shift, shift
-    offsets = sparse.csr_array(np.ones((count, 1))) @ sparse.csr_array(shift[None])
-    return X - offsets.sorted_indices(), shift
+    return shift, radius(_shifted(X[:: 1 + count // 1000], shift)) if shift.any() else length
 
 
-def with_columns(X: Any, columns: np.ndarray) -> Any:
+def extended(X: Any, shift: np.ndarray, columns: np.ndarray) -> Any:
+    """X less the shift, followed by more columns."""
     if sparse.issparse(X):
-        return sparse.hstack([X, sparse.csr_array(columns)], format="csr")
-    return np.hstack([X, columns])
+        return sparse.hstack([_shifted(X, shift), sparse.csr_array(columns)], format="csr")
+    both = np.hstack([X, columns])
+    both[:, : len(shift)] -= shift
+    return both
+
+
+def _shifted(X: Any, shift: np.ndarray) -> Any:
+    if not sparse.issparse(X):
+        return X - shift
+    offsets = sparse.csr_array(np.ones((X.shape[0], 1))) @ sparse.csr_array(shift[None])
+    return X - offsets.sorted_indices() if offsets.nnz else X

@@ -11,7 +11,8 @@ from widemargin._runtime.jit import compiled
 from widemargin.solvers.linear.descent import CALL_ENTRIES
 from widemargin.solvers.linear.loss import Loss, balanced
 from widemargin.solvers.linear.matrix import Matrix, Packed, by_density, spans
-from widemargin.solvers.linear.newton import IDLE_STEPS, ROUNDING, inverse
+from widemargin.solvers.linear.newton import IDLE_STEPS, ROUNDING
+from widemargin.solvers.linear.penalty import inverse
 from widemargin.solvers.linear.sums import Implicit, RowSums
 from widemargin.solvers.linear.watch import Point, Watch
 

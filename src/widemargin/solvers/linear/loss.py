@@ -16,7 +16,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from widemargin._runtime.jit import compiled
+from widemargin._runtime.jit import compiled, inner
 
 POWERS = {
     "hinge": 1,
@@ -75,7 +75,7 @@ def balanced(beta: np.ndarray) -> np.ndarray:
     return np.where(beta > 0, down / up, 1.0) if up > down else np.where(beta < 0, up / down, 1.0)
 
 
-@compiled(allocates=False)
+@inner
 def response(below: float, above: float, anchor: float, stiffness: float, limit: float) -> float:
     """The best u for a score, when a spring of strength 1/stiffness ties u to the anchor.
 
@@ -87,7 +87,7 @@ def response(below: float, above: float, anchor: float, stiffness: float, limit:
     return u if u > -limit else -limit
 
 
-@compiled(allocates=False)
+@inner
 def row_totals(below: float, above: float, power: int, u: float) -> tuple[float, float]:
     """A row's loss and slackness for a cost of 1."""
     distance = below if below > above else above

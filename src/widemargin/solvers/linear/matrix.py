@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 from scipy import sparse
 
-from widemargin._runtime.jit import compiled
+from widemargin._runtime.jit import compiled, frozen, inner
 from widemargin._runtime.threads import parallel_map
 
 SPARSE_BELOW = 0.25  # the share of non-zeros at which both layouts cost about the same
@@ -19,6 +19,8 @@ Packed = tuple[np.ndarray, np.ndarray, np.ndarray]  # as CSR; dense rows have no
 
 class Features(Protocol):
     """A matrix with a row x for each sample, which need not be held in memory."""
+
+    hessian_rows: float  # how many rows to estimate the first Hessian from
 
     @property
     def shape(self) -> tuple[int, int]: ...
@@ -39,6 +41,8 @@ class Features(Protocol):
 
 class Matrix:
     """Features in memory."""
+
+    hessian_rows = np.inf
 
     def __init__(self, X: Any, workers: int = 1) -> None:
         self.X, self.shape, self.workers = X, X.shape, workers
@@ -68,6 +72,9 @@ class Matrix:
 
     def combine(self, coef: np.ndarray) -> np.ndarray:
         def part(ends: tuple[int, int]) -> np.ndarray:
+            some = coef[slice(*ends)]
+            if not sparse.issparse(self.X) and 2 * np.count_nonzero(some[::16]) * 16 > len(some):
+                return some @ self.X[slice(*ends)]
             out = np.zeros(self.shape[1])
             add_rows(self.packed, *ends, coef, out)
             return out
@@ -83,7 +90,7 @@ class Matrix:
                 _add_upper_products(self.packed, rows[span], weight[span], upper)
                 return upper + np.triu(upper, 1).T
             scaled = np.empty((len(rows[span]), width))
-            _gather(self.packed, rows[span], weight[span], scaled)
+            gather(self.packed, rows[span], weight[span], scaled)
             return scaled.T @ scaled
 
         step = max(1024, BLOCK_ENTRIES // 4 * self.shape[0] // self.entries)
@@ -100,11 +107,11 @@ def by_density(X: Any) -> Any:
             X.eliminate_zeros()
         return X if X.nnz < SPARSE_BELOW * size else X.toarray()
     X = np.ascontiguousarray(X)
-    count = _count_non_zeros(_frozen(X.ravel()), int(SPARSE_BELOW * size) + 1)
+    count = _count_non_zeros(frozen(X.ravel()), int(SPARSE_BELOW * size) + 1)
     if count >= SPARSE_BELOW * size:
         return X
     arrays = np.empty(count + 1), np.empty(count + 1, np.int32), np.zeros(len(X) + 1, np.int64)
-    _compress(_frozen(X), *arrays)
+    _compress(frozen(X), *arrays)
     return sparse.csr_array((arrays[0][:count], arrays[1][:count], arrays[2]), shape=X.shape)
 
 
@@ -125,7 +132,7 @@ def pack(X: Any) -> Packed:
         values, columns = X.ravel(), np.empty(0, np.int32)
         starts = np.arange(X.shape[0] + 1) * X.shape[1]
     # Unsigned indices spare the compiled loops a test for negative ones.
-    return _frozen(values), _frozen(columns).view(np.uint32), _frozen(starts.astype(np.int64))
+    return frozen(values), frozen(columns).view(np.uint32), frozen(starts.astype(np.int64))
 
 
 def spans(count: int, step: int) -> list[slice]:
@@ -143,13 +150,6 @@ def ordered_sum(part: Callable[[Any], np.ndarray], items: Sequence, workers: int
     return total
 
 
-def _frozen(array: np.ndarray) -> np.ndarray:
-    """A read-only view, so that memory maps and ordinary arrays share their compiled code."""
-    view = np.ascontiguousarray(array).view()
-    view.flags.writeable = False
-    return view
-
-
 @compiled(reorder=True, allocates=False)
 def dot_row(X: Packed, row: int, w: np.ndarray) -> float:
     values, columns, starts = X
@@ -164,7 +164,7 @@ def dot_row(X: Packed, row: int, w: np.ndarray) -> float:
     return total
 
 
-@compiled(allocates=False)
+@inner
 def add_row(X: Packed, row: int, factor: float, w: np.ndarray) -> None:
     values, columns, starts = X
     first, last = np.uint64(starts[row]), np.uint64(starts[row + 1])
@@ -200,11 +200,12 @@ def _squared_norms(X: Packed, out: np.ndarray) -> None:
 
 
 @compiled(allocates=False)
-def _gather(X: Packed, rows: np.ndarray, weight: np.ndarray, out: np.ndarray) -> None:
+def gather(X: Packed, rows: np.ndarray, weight: np.ndarray, out: np.ndarray) -> None:
+    """Copy dense rows, each times the root of its weight."""
     values, _, starts = X
     for i in range(len(rows)):
-        root, row = np.sqrt(weight[i]), values[starts[rows[i]] :]
-        for k in range(out.shape[1]):
+        root, row = np.sqrt(weight[i]), values[starts[rows[i]] : starts[rows[i] + 1]]
+        for k in range(len(row)):
             out[i, k] = root * row[k]
 
 

@@ -1,57 +1,47 @@
-"""Newton's method in the primal, which the scale of the features does not slow down.
-
-It minimises |w|²/2 + loss(w). The last len(`fixed`) weights are free of the penalty: the dual
-holds the pull on them at `fixed`. For an intercept that is one zero.
-"""
+"""Newton's method in the primal, which the scale of the features does not slow down."""
 
 from collections.abc import Callable
-from contextlib import suppress
-from functools import partial
 
 import numpy as np
-from scipy.linalg import cho_solve
-from scipy.sparse.linalg import LinearOperator, cg
 
-from widemargin.solvers.linear.sums import Implicit, Sums, Totals
+from widemargin.solvers.linear.penalty import Penalty
+from widemargin.solvers.linear.sums import Sums, Totals
 from widemargin.solvers.linear.watch import Point, Watch
 
 ROUNDING = 1e-15
 IDLE_STEPS = 3
 LINE_STEPS = 60
-CG_STEPS = 300
 SETTLED = 0.3
 MOST_TIGHTENINGS = 80
 
 
-def newton(sums: Sums, w: np.ndarray, fixed: np.ndarray, watch: Watch) -> Point:
-    ridge = np.concatenate([np.ones(len(w) - len(fixed)), np.zeros(len(fixed))])
-    linear = np.concatenate([np.zeros(len(w) - len(fixed)), fixed])
+def newton(sums: Sums, penalty: Penalty, w: np.ndarray, watch: Watch) -> Point:
+    """Minimise the penalty plus the loss, starting from w."""
 
     def assess(totals: Totals) -> tuple[Point, np.ndarray]:
-        gradient = ridge * w + linear - totals.pull
-        primal = (ridge * w / 2 + linear) @ w + totals.loss
-        return Point(w, primal, totals.slackness + ridge @ gradient**2 / 2), gradient
+        gradient = penalty.times(w) + penalty.linear - totals.pull
+        primal = penalty.value(w) + totals.loss
+        return Point(w, primal, totals.slackness + penalty.misfit(gradient)), gradient
 
-    def follow(direction: np.ndarray, slope: float, accuracy: float) -> Totals:
+    def follow(direction: np.ndarray, flat: float) -> Totals:
         nonlocal w
         sums.aim(direction)
-        start, curvature = (ridge * w + linear) @ direction, ridge @ direction**2
+        turn = penalty.times(direction)
+        start, curvature = turn @ w + penalty.linear @ direction, turn @ direction
 
         def derivatives(step: float) -> tuple[float, float]:
             first, second = sums.slope(step)
             return first + start + step * curvature, second + curvature
 
-        step = line_minimum(derivatives, accuracy * abs(slope))
+        step = line_minimum(derivatives, flat)
         w = w + step * direction
         return sums.advance(step)
 
     def audit(totals: Totals) -> Totals:
         """The gap is a bound only once the free weights are at their best."""
-        for column in np.flatnonzero(ridge == 0):
-            direction = np.zeros(len(w))
-            direction[column] = totals.pull[column] - linear[column]
-            if direction.any():
-                totals = follow(direction, direction[column] ** 2, 1e-12)
+        for column in penalty.free:
+            if imbalance := totals.pull[column] - penalty.linear[column]:
+                totals = follow(imbalance * np.eye(1, len(w), column)[0], 1e-12 * imbalance**2)
         return sums.audit(w)
 
     totals = sums.at(w)
@@ -65,13 +55,13 @@ def newton(sums: Sums, w: np.ndarray, fixed: np.ndarray, watch: Watch) -> Point:
                 break
             _, gradient = assess(sums.advance(0.0))
         best = min(best, point, key=lambda candidate: candidate.primal)
-        direction = inverse(sums.hessian(), ridge)(-gradient)
+        direction = penalty.inverse(sums.hessian())(-gradient)
         decrease, size = -gradient @ direction, abs(point.primal)
-        totals = follow(direction, decrease, 0.1)
+        totals = follow(direction, abs(decrease) / 10)
         idle = idle + 1 if decrease <= ROUNDING * size and point.gap > least / 2 else 0
         least = min(least, point.gap)
         # Tighten once the smoothed problem is solved better than it resembles the true one.
-        smoothed = abs(assess(totals)[0].primal - totals.slackness)
+        smoothed = abs(penalty.value(w) + totals.loss - totals.slackness)
         settled = decrease <= SETTLED * min(totals.slackness, smoothed)
         if settled and totals.slackness > watch.goal * size / 2 and tightenings < MOST_TIGHTENINGS:
             totals, idle, tightenings = sums.tighten(), 0, tightenings + 1
@@ -80,37 +70,17 @@ def newton(sums: Sums, w: np.ndarray, fixed: np.ndarray, watch: Watch) -> Point:
     return point
 
 
-def inverse(
-    hessian: np.ndarray | Implicit, ridge: np.ndarray
-) -> Callable[[np.ndarray], np.ndarray]:
-    """Solves (hessian + diag(ridge)) x = v, with a little ridge where there is none."""
-    diagonal = hessian.diagonal if isinstance(hessian, Implicit) else hessian.diagonal()
-    ridge = np.where(ridge > 0, ridge, np.where(diagonal > 0, 1e-10 * diagonal, 1e-10))
-    diagonal = np.abs(diagonal) + ridge
-    if isinstance(hessian, Implicit):
-        shape = (len(ridge), len(ridge))
-        system = LinearOperator(shape, lambda v: hessian.times(v) + ridge * v, dtype=float)
-        # Dividing by the whole diagonal would scatter the many eigenvalues that equal 1.
-        scale = np.maximum(diagonal / 100, 1)
-        scaling = LinearOperator(shape, lambda v: v / scale, dtype=float)
-        return lambda v: cg(system, v, rtol=0.01, maxiter=CG_STEPS, M=scaling)[0]
-    for damping in 10.0 ** np.arange(-14, 1, 2):  # rounding can leave it short of definite
-        np.fill_diagonal(hessian, diagonal * (1 + damping))
-        with suppress(np.linalg.LinAlgError):
-            return partial(cho_solve, (np.linalg.cholesky(hessian).T, False), check_finite=False)
-    return lambda v: v / diagonal
-
-
 def line_minimum(derivatives: Callable[[float], tuple[float, float]], flat: float) -> float:
     """A positive step at which a convex function's slope is within `flat` of zero."""
     short, long, step = 0.0, np.inf, 1.0
     for _ in range(LINE_STEPS):
         slope, curvature = derivatives(step)
-        if abs(slope) <= flat:
-            break
         short, long = (step, long) if slope < 0 else (short, step)
-        guess = step - slope / curvature if curvature > 0 else np.nan
-        if abs(guess - step) <= 1e-14 * step:
+        if abs(slope) <= flat and not curvature:
+            break
+        guess = step - slope / curvature if curvature else np.nan
+        # A small slope alone may lie beside a narrow valley, which the next step has to see.
+        if abs(guess - step) <= (0.1 if abs(slope) <= flat else 1e-14) * step:
             break
         if short < guess < long:
             step = guess

@@ -15,6 +15,7 @@ from widemargin.solvers.linear.matrix import Features, Matrix
 
 WIDEST_HESSIAN = 2048
 TIGHTENING = 3.0
+SAMPLE_GROWTH = 1.3
 
 
 class Totals(NamedTuple):
@@ -76,6 +77,7 @@ class RowSums:
         self.along, self.change = np.zeros(count), np.empty(count)
         self.curved, self.included = np.zeros(count, bool), np.zeros(count, bool)
         self.outer, self.most_included = np.empty((0, 0)), 0
+        self.sample_size = features.hessian_rows
 
     def at(self, w: np.ndarray) -> Totals:
         scores = self.features.scores(w)
@@ -84,21 +86,22 @@ class RowSums:
         return self.advance(0.0)
 
     def hessian(self) -> np.ndarray | Implicit:
-        count, cost = np.count_nonzero(self.curved), self.loss.cost
+        cost = self.loss.cost
         if isinstance(self.features, Matrix) and self.features.shape[1] > WIDEST_HESSIAN:
             return _implicit(self.features, self.curved, self.stiffness * cost[self.curved])
-        changed = np.flatnonzero(self.curved != self.included)
+        wanted, share = self._sampled()
+        changed, count = np.flatnonzero(wanted != self.included), int(np.count_nonzero(wanted))
         # Start afresh where that is cheaper, or where most of the sum would cancel.
         if count <= len(changed) or 8 * count < self.most_included or not self.outer.size:
-            rows = np.flatnonzero(self.curved)
+            rows = np.flatnonzero(wanted)
             self.outer, self.most_included = self.features.outer(rows, cost[rows]), count
         else:
-            entered = self.curved[changed]
+            entered = wanted[changed]
             for rows, join in ((changed[entered], np.add), (changed[~entered], np.subtract)):
                 if len(rows):
                     join(self.outer, self.features.outer(rows, cost[rows]), out=self.outer)
-        self.included, self.most_included = self.curved.copy(), max(count, self.most_included)
-        return self.stiffness * self.outer
+        self.included, self.most_included = wanted, max(count, self.most_included)
+        return self.stiffness / share * self.outer
 
     def aim(self, direction: np.ndarray) -> None:
         self.along = self.features.scores(direction)
@@ -111,7 +114,8 @@ class RowSums:
         _advance(self._rows(), self.stiffness, self.loss.limit, step, results)
         self.pull = self.pull + self.features.combine(self.change)
         loss = self.loss
-        return Totals(*totals(self.below, self.above, loss.cost, loss.power, self.u), self.pull)
+        total, slackness = totals(self.below, self.above, loss.cost, loss.power, self.u)
+        return Totals(total, slackness, self.pull)
 
     def audit(self, w: np.ndarray) -> Totals:
         self.pull = self.features.combine(self.loss.cost * self.u)
@@ -124,6 +128,15 @@ class RowSums:
         else:
             self.stiffness = min(2.0, self.stiffness * TIGHTENING**2)
         return self.advance(0.0)
+
+    def _sampled(self) -> tuple[np.ndarray, float]:
+        """The curved rows that make up the Hessian, and their share, which grows to all."""
+        share = min(1.0, self.sample_size / max(1, int(np.count_nonzero(self.curved))))
+        self.sample_size *= SAMPLE_GROWTH
+        if share == 1:
+            return self.curved.copy(), share
+        lots = np.random.default_rng(0).random(len(self.curved), np.float32)
+        return self.curved & (lots < share), share
 
     def _rows(self) -> tuple[np.ndarray, ...]:
         return self.below, self.above, self.along, self.anchor, self.loss.cost

@@ -3,13 +3,13 @@
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from threading import Event
 from typing import NamedTuple
 
 import numpy as np
 
 from widemargin._runtime.threads import parallel_map
-from widemargin.solvers.certificate import Certificate, StopReason, combined
+from widemargin.solvers.budget import Budget
+from widemargin.solvers.certificate import Certificate, StopReason
 
 EXACT = 1e-13  # a relative gap at which only rounding is left
 SMALL_ROWS, SMALL_WIDTH = 1000, 128
@@ -65,30 +65,35 @@ class Watch:
         return Certificate(gap <= self.tol, reason, gap, float(point.primal), float(dual))
 
 
+class Result(NamedTuple):
+    w: np.ndarray
+    certificate: Certificate
+    iterations: int
+
+
+Solver = Callable[[int, Watch], Point]  # from the number of a problem to its solution
+
+
 def solve_each(
-    solver: Callable[[int, Watch], Point],
+    solver: Solver,
     count: int,
     tol: float,
     max_iter: int,
     workers: int,
     verbose: int,
-) -> tuple[np.ndarray, Certificate, int]:
-    """Solve `count` problems on threads: their weights, certificate and most iterations."""
-    abandoned = Event()  # after Ctrl-C, the other threads must not work on
+    budget: Budget,
+) -> list[Result]:
+    """Solve `count` problems on threads."""
 
-    def run(index: int) -> tuple[np.ndarray, Certificate, int]:
+    def run(index: int) -> Result:
         def halt(iteration: int, point: Point) -> StopReason | None:
             if verbose:
                 figures = f"objective {point.primal:.8g}, gap {point.relative_gap:.1e}"
                 sys.stderr.write(f"problem {index + 1}/{count}, iteration {iteration}: {figures}\n")
-            return "stalled" if abandoned.is_set() else None
+            return budget.spent()
 
         watch = Watch(tol, max_iter, halt)
         point = solver(index, watch)
-        return point.w, watch.certificate(point), watch.iterations
+        return Result(point.w, watch.certificate(point), watch.iterations)
 
-    try:
-        weights, parts, iterations = zip(*parallel_map(run, range(count), workers), strict=True)
-    finally:
-        abandoned.set()
-    return np.vstack(weights), combined(parts), max(iterations)
+    return parallel_map(run, range(count), workers)

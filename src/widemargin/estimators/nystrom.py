@@ -1,0 +1,292 @@
+"""NystromSVC and NystromSVR: kernel models whose cost grows in step with the rows."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import RegressorMixin
+from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils.validation import validate_data
+
+from widemargin._runtime.threads import own_threads
+from widemargin.estimators.base import KernelModel, KernelSVM
+from widemargin.estimators.convergence import warn_unless_converged
+from widemargin.estimators.kernel_choice import fitted_kernel, takes_numbers
+from widemargin.estimators.linear import seed_from
+from widemargin.estimators.svc_base import BaseSVC
+from widemargin.estimators.weights import Labels, weighted_rows
+from widemargin.gram.bind import bind
+from widemargin.kernels.base import NON_NEGATIVE, POSITIVE
+from widemargin.kernels.rows import Rows, as_numbers, canonical, take
+from widemargin.models.calibration import stratified_folds
+from widemargin.models.fit import Fit
+from widemargin.models.multiclass import strategy
+from widemargin.models.nystrom import LowRank
+from widemargin.models.nystrom_features import LandmarkFeatures, landmark_tiles
+from widemargin.models.nystrom_landmarks import choose_landmarks, weighted_sample
+from widemargin.solvers.budget import Budget
+from widemargin.solvers.linear.loss import POWERS, Loss
+from widemargin.solvers.linear.penalty import KernelPenalty
+from widemargin.solvers.linear.watch import Point, Solver, Watch, solve_each
+
+Array = np.ndarray
+CANDIDATES_PER_LANDMARK, FEWEST_CANDIDATES = 4, 2000
+KERNEL_SAMPLE = 20_000  # rows from which the kernel learns, gamma="scale" included
+HIGHEST_RANK = 20_000  # a few matrices of this size, 3 GB each, are alive at once
+
+
+class _Nystrom(KernelSVM):
+    _parameter_constraints: ClassVar[dict[str, list]] = {
+        **KernelModel._parameter_constraints,
+        "kernel": [StrOptions({"linear", "poly", "rbf", "sigmoid"}), callable],
+        "rank": [Interval(Integral, 1, HIGHEST_RANK, closed="both")],
+        "C": POSITIVE,
+        "tol": POSITIVE,
+        "cache_size": POSITIVE,
+        "max_iter": [Interval(Integral, 0, None, closed="left")],
+        "max_time": [None, *POSITIVE],
+        "verbose": ["verbose"],
+        "random_state": ["random_state"],
+    }
+    rank: int
+    random_state: Any
+
+    def _checked(self, X: Any, *, reset: bool) -> Rows:
+        """Numbers keep their type and layout, so that a memory map is never copied."""
+        if not takes_numbers(self.kernel):
+            return super()._checked(X, reset=reset)
+        return canonical(validate_data(self, X, reset=reset, accept_sparse="csr"))
+
+    @contextmanager
+    def _low_rank(self, X: Rows, rows: Array, weights: Array) -> Iterator[LowRank]:
+        """Settle the kernel and the landmarks on the rows that have weight."""
+        rng = np.random.default_rng(seed_from(self.random_state))
+        count = max(FEWEST_CANDIDATES, CANDIDATES_PER_LANDMARK * self.rank)
+        with own_threads(self.n_jobs) as workers, Budget(max_time=self.max_time) as budget:
+            sample = weighted_sample(np.ones(len(rows)), max(KERNEL_SAMPLE, count), rng)
+            self._kernel = kernel = fitted_kernel(
+                self.kernel, self.gamma, self.degree, self.coef0,
+                self._taken(X, rows[sample]), weights[sample],
+            )  # fmt: skip
+            assert kernel is not None
+            candidates = sample[weighted_sample(weights[sample], count, rng)]
+            gram = bind(kernel, self._taken(X, rows[candidates]), workers).exact
+            chosen, K = choose_landmarks(gram, self.rank, rng, workers)
+            tiles = landmark_tiles(kernel, self._taken(X, rows[candidates[chosen]]))
+            features = LandmarkFeatures(tiles, K, X, rows, self.cache_size, workers)
+            yield LowRank(candidates[chosen], features, KernelPenalty(K), budget)
+
+    def _taken(self, X: Rows, rows: Array) -> Rows:
+        return as_numbers(take(X, rows)) if takes_numbers(self.kernel) else take(X, rows)
+
+    def _solve(self, model: LowRank, solver: Solver, count: int) -> tuple[Fit, ...]:
+        results = solve_each(
+            solver,
+            count,
+            self.tol,
+            self.max_iter,
+            model.features.workers,
+            self.verbose,
+            model.budget,
+        )
+        return tuple(map(model.fit, results))
+
+
+class NystromSVC(_Nystrom, BaseSVC):
+    """A kernel classifier for up to millions of rows, whose function rests on `rank` landmarks.
+
+    It minimises the SVM's own objective over all rows, among the functions that the landmarks
+    span. More than two classes are fitted one versus all.
+
+    Parameters
+    ----------
+    rank : int, default=1000
+        The most landmarks. Fewer are taken once they span the rest.
+    C, kernel, degree, gamma, coef0, class_weight, probability, n_jobs
+        As in `SVC`, with a finite C and any kernel but "precomputed".
+    loss : {"squared_hinge", "hinge"}, default="squared_hinge"
+        The hinge takes several times as many iterations.
+    tol : float, default=1e-4
+        The duality gap at which to stop, as a share of the objective.
+    cache_size : float, default=2000
+        The features take 4 bytes for each row and landmark. If that is more than this many
+        megabytes, they are recomputed in tiles, which gives the same model.
+    max_iter : int, default=1000
+        The most Newton steps for each binary problem.
+    max_time : float, default=None
+        Seconds after which to take no further step.
+    verbose : bool, default=False
+        Print the objective and the gap at each step.
+    random_state : int or RandomState, default=None
+        Seeds the landmarks and the folds of `probability=True`. None is a fixed seed.
+
+    Attributes
+    ----------
+    support_, support_vectors_
+        The landmarks' positions in X, and their rows.
+    dual_coef_ : ndarray of shape (1, n_landmarks) or (n_classes, n_landmarks)
+        The landmarks' coefficients, which C does not bound.
+    certificate_ : Certificate
+        It covers the low-rank problem, and its `kkt_violation` is the relative duality gap.
+    n_iter_ : ndarray
+        The Newton steps of each binary problem.
+    classes_, class_weight_, intercept_, margin_, n_support_, probA_, probB_
+        As in `SVC`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_circles
+    >>> X, y = make_circles(5000, noise=0.05, factor=0.5, random_state=0)
+    >>> model = NystromSVC(rank=20).fit(X, y)
+    >>> model.score(X, y), model.certificate_.covers
+    (1.0, 'the low-rank problem (rank 20)')
+    """
+
+    multi_class = "ovr"
+    _parameter_constraints: ClassVar = {
+        **_Nystrom._parameter_constraints,
+        "loss": [StrOptions({"hinge", "squared_hinge"})],
+        "class_weight": [StrOptions({"balanced"}), dict, None],
+        "probability": ["boolean"],
+    }
+
+    def __init__(
+        self,
+        *,
+        rank: int = 1000,
+        C: float = 1.0,
+        kernel: Any = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        loss: str = "squared_hinge",
+        class_weight: Any = None,
+        probability: bool = False,
+        tol: float = 1e-4,
+        cache_size: float = 2000,
+        max_iter: int = 1000,
+        max_time: float | None = None,
+        verbose: bool = False,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.rank = rank
+        self.C = C
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.loss = loss
+        self.class_weight = class_weight
+        self.probability = probability
+        self.tol = tol
+        self.cache_size = cache_size
+        self.max_iter = max_iter
+        self.max_time = max_time
+        self.verbose = verbose
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def _fit_problems(self, X: Rows, labels: Labels) -> tuple[tuple[Fit, ...], tuple]:
+        positive, weight = strategy(len(labels.classes), "ovr").positive, labels.weight
+        sigmoids: list[tuple] = [()] * len(positive)
+        if self.probability:
+            random = np.random.RandomState(seed_from(self.random_state))
+            folds = stratified_folds(labels.codes, random)
+
+        def solver(k: int, watch: Watch) -> Point:
+            loss = Loss.hinge(labels.codes == positive[k], self.C * weight, POWERS[self.loss])
+            point = model.solve(loss, watch)
+            if self.probability:
+                sigmoids[k] = model.sigmoid(loss, point.w, weight, folds, watch)
+            return point
+
+        with self._low_rank(X, labels.rows, labels.sample_weight) as model:
+            return self._solve(model, solver, len(positive)), tuple(sigmoids)
+
+
+class NystromSVR(RegressorMixin, _Nystrom):
+    """Kernel regression for up to millions of rows, whose function rests on `rank` landmarks.
+
+    Parameters
+    ----------
+    epsilon : float, default=0.1
+        Errors up to this size cost nothing.
+    loss : {"squared_epsilon_insensitive", "epsilon_insensitive"}
+        The first is the default. The second is that of `SVR`, and takes more iterations.
+    rank, C, kernel, degree, gamma, coef0, tol, cache_size, max_iter, max_time, verbose, \
+random_state, n_jobs
+        As in `NystromSVC`.
+
+    Attributes
+    ----------
+    support_, support_vectors_, dual_coef_, intercept_, certificate_, n_iter_
+        As in `NystromSVC`.
+
+    Examples
+    --------
+    >>> X = np.linspace(0, 6, 5000)[:, None]
+    >>> model = NystromSVR(rank=20, epsilon=0.001).fit(X, np.sin(X[:, 0]))
+    >>> model.predict([[np.pi / 2]]).round(2)
+    array([1.])
+    """
+
+    _parameter_constraints: ClassVar = {
+        **_Nystrom._parameter_constraints,
+        "epsilon": NON_NEGATIVE,
+        "loss": [StrOptions({"epsilon_insensitive", "squared_epsilon_insensitive"})],
+    }
+
+    def __init__(
+        self,
+        *,
+        rank: int = 1000,
+        C: float = 1.0,
+        epsilon: float = 0.1,
+        kernel: Any = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        loss: str = "squared_epsilon_insensitive",
+        tol: float = 1e-4,
+        cache_size: float = 2000,
+        max_iter: int = 1000,
+        max_time: float | None = None,
+        verbose: bool = False,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.rank = rank
+        self.C = C
+        self.epsilon = epsilon
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.loss = loss
+        self.tol = tol
+        self.cache_size = cache_size
+        self.max_iter = max_iter
+        self.max_time = max_time
+        self.verbose = verbose
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train on X and y. A row's weight multiplies its loss."""
+        with self._all_or_nothing():
+            X, y = self._training_data(X, y, y_numeric=True)
+            rows, weights = weighted_rows(sample_weight, len(y))
+            loss = Loss.tube(y[rows], self.epsilon, self.C * weights, POWERS[self.loss])
+            with self._low_rank(X, rows, weights) as model:
+                (fit,) = self._solve(model, lambda _, watch: model.solve(loss, watch), 1)
+            self._set_fit(X, rows, fit)
+        warn_unless_converged(self.certificate_, self.tol)
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """The fitted function at each row."""
+        X = self._new_rows(X)
+        return self._expansion.scores(X, self.n_jobs)[:, 0]

@@ -1,0 +1,84 @@
+"""The L2 penalty, and the linear systems of Newton's method that it makes definite."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+
+import numpy as np
+from scipy.linalg import cho_solve, solve_triangular
+from scipy.sparse.linalg import LinearOperator, cg
+
+from widemargin.solvers.linear.sums import Implicit
+
+CG_STEPS = 300
+
+Inverse = Callable[[np.ndarray], np.ndarray]
+
+
+class Penalty:
+    """|w|²/2, of which the last len(`fixed`) weights are free.
+
+    The dual holds the pull on the free weights at `fixed`. For an intercept that is one zero.
+    """
+
+    def __init__(self, width: int, fixed: Sequence[float] = ()) -> None:
+        self.size = width - len(fixed)
+        self.ridge = np.concatenate([np.ones(self.size), np.zeros(len(fixed))])
+        self.linear = np.concatenate([np.zeros(self.size), fixed])
+        self.free = range(self.size, width)
+
+    def value(self, w: np.ndarray) -> float:
+        return (self.times(w) / 2 + self.linear) @ w
+
+    def times(self, w: np.ndarray) -> np.ndarray:
+        """The penalty's Hessian times w."""
+        return self.ridge * w
+
+    def misfit(self, gradient: np.ndarray) -> float:
+        """What the objective's gradient adds to the duality gap."""
+        return self.ridge @ gradient**2 / 2
+
+    def inverse(self, hessian: np.ndarray | Implicit) -> Inverse:
+        """Solves systems in the sum of the loss's Hessian and its own."""
+        return inverse(hessian, self.ridge)
+
+
+class KernelPenalty(Penalty):
+    """w'Kw/2 for a positive definite K, followed by a free intercept."""
+
+    def __init__(self, K: np.ndarray) -> None:
+        super().__init__(len(K) + 1, [0.0])
+        self.K, self.root = K, np.linalg.cholesky(K)
+        self.off_diagonal = K - np.diag(K.diagonal())
+
+    def times(self, w: np.ndarray) -> np.ndarray:
+        return np.append(self.K @ w[:-1], 0.0)
+
+    def misfit(self, gradient: np.ndarray) -> float:
+        whitened = solve_triangular(self.root, gradient[:-1], lower=True, check_finite=False)
+        return whitened @ whitened / 2
+
+    def inverse(self, hessian: np.ndarray | Implicit) -> Inverse:
+        assert isinstance(hessian, np.ndarray)
+        ridge = np.append(self.K.diagonal(), 0.0)
+        hessian[:-1, :-1] += self.off_diagonal
+        return inverse(hessian, ridge)
+
+
+def inverse(hessian: np.ndarray | Implicit, ridge: np.ndarray) -> Inverse:
+    """Solves (hessian + diag(ridge)) x = v, with a little ridge where it is zero."""
+    diagonal = hessian.diagonal if isinstance(hessian, Implicit) else hessian.diagonal()
+    ridge = np.where(ridge > 0, ridge, np.where(diagonal > 0, 1e-10 * diagonal, 1e-10))
+    diagonal = np.abs(diagonal) + ridge
+    if isinstance(hessian, Implicit):
+        shape = (len(ridge), len(ridge))
+        system = LinearOperator(shape, lambda v: hessian.times(v) + ridge * v, dtype=float)
+        # Dividing by the whole diagonal would scatter the many eigenvalues that equal 1.
+        scale = np.maximum(diagonal / 100, 1)
+        scaling = LinearOperator(shape, lambda v: v / scale, dtype=float)
+        return lambda v: cg(system, v, rtol=0.01, maxiter=CG_STEPS, M=scaling)[0]
+    for damping in 10.0 ** np.arange(-14, 1, 2):  # rounding can leave it short of definite
+        np.fill_diagonal(hessian, diagonal * (1 + damping))
+        with suppress(np.linalg.LinAlgError):
+            return partial(cho_solve, (np.linalg.cholesky(hessian).T, False), check_finite=False)
+    return lambda v: v / diagonal
