@@ -13,7 +13,9 @@ MEASURED = Path(__file__).parent / ".measured"
 SLOW_SECONDS = 8.0
 
 
-def timed(work: Callable[[], Any], repeats: int = 3, slow: float = SLOW_SECONDS) -> tuple[float, Any]:
+def timed(
+    work: Callable[[], Any], repeats: int = 3, slow: float = SLOW_SECONDS
+) -> tuple[float, Any]:
     """Median seconds after a warm-up, and the last result. Slow work is its own warm-up."""
 
     def once() -> tuple[float, Any]:

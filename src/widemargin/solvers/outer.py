@@ -21,7 +21,7 @@ Array = np.ndarray
 ROUND_GAIN = 0.05  # SMO leaves a working set when its violation has shrunk to this share,
 PART_GAIN = 0.1  # and the loop leaves a part of the problem at this share,
 NEARLY_THERE = 30  # unless the goal is within this factor
-STEPS_PER_VARIABLE = 20
+ROUND_STEPS, STEPS_PER_VARIABLE = 1500, 3  # then a look at whether to shrink or to call Newton
 SMALL = 256  # problems up to this size are solved far past `tol`, since that is nearly free
 FINE = 1e-8  # of `tol`
 NEWTON_MOST = 2000
@@ -87,18 +87,15 @@ class Descent:
                 return "stalled"
             if self.budget.report:
                 self.budget.report(gap, iterate.totals().support)
-            if working_set.is_whole(iterate):
-                chosen, aim = np.arange(iterate.size), goal * (FINE if polish else 0.9)
-            elif (some := working_set.active(iterate)) is None:
-                chosen, aim = (
-                    working_set.block(iterate, self.steps),
-                    max(0.9 * goal, ROUND_GAIN * gap),
-                )
-            else:
+            if (some := working_set.active(iterate)) is not None:
                 aim = PART_GAIN * gap if gap > NEARLY_THERE * goal else goal
                 if (reason := self._run_part(iterate, some, aim)) != "converged":
                     return reason
                 continue
+            if working_set.is_whole(iterate):
+                chosen, aim = np.arange(iterate.size), goal * (FINE if polish else 0.9)
+            else:
+                chosen, aim = working_set.block(iterate, self.steps), max(0.9 * goal, ROUND_GAIN * gap)
             if not self._smo(iterate, chosen, aim) or not self._newton_if_slow(iterate, gap):
                 return "stalled"
             if self.margin:
@@ -118,7 +115,7 @@ class Descent:
         K = frozen(iterate.gram.block(samples, samples))
         if len(chosen) == iterate.size and not isinstance(iterate.gram, HeldGram | StoredGram):
             iterate.gram = HeldGram(iterate.gram, problem.samples, K)
-        allowed = min(STEPS_PER_VARIABLE * len(samples), self.budget.max_steps - self.steps)
+        allowed = min(ROUND_STEPS + STEPS_PER_VARIABLE * len(samples), self.budget.max_steps - self.steps)
         values, steps = smo(
             K, chosen, *iterate.state, iterate.limits, problem.cost, problem.power, aim, allowed
         )

@@ -8,10 +8,12 @@ from widemargin.gram.base import Gram
 from widemargin.kernels.rows import Rows
 from widemargin.solvers.iterate import Iterate
 from widemargin.solvers.problem import NotSeparableError, Problem
+from widemargin.solvers.working_set import LARGEST
 
 FIRST_LOOK = 32  # rounds
 LEAST_GAIN = 1e-9  # of the objective
 THINNEST_MARGIN = 1e-5  # of the data's radius; near it float64 runs out of digits
+THINNEST_IF_CROWDED = 3e-4  # with more support vectors than a working set holds, it takes hours
 RUNAWAY = 1e30
 ADVICE = "Use a finite C or a more flexible kernel, and look for equal rows with different labels."
 
@@ -42,11 +44,11 @@ class MarginWatch:
     def __init__(self, gram: Gram, problem: Problem) -> None:
         some = problem.samples[:: -(-len(problem.samples) // 128)]
         K = gram.exact.block(some, some)
-        radius = np.sqrt(np.abs(K.diagonal()[:, None] + K.diagonal() - 2 * K).max()) / 2
-        self.thinnest, self.features = THINNEST_MARGIN * radius, gram.features
+        self.radius = np.sqrt(np.abs(K.diagonal()[:, None] + K.diagonal() - 2 * K).max()) / 2
+        self.features, self.patience = gram.features, 1.0
 
     def check(self, iterate: Iterate) -> None:
-        _, absolute, _, dual = iterate.totals()
+        count, absolute, _, dual = iterate.totals()
         if iterate.problem.cost is not None:
             if not dual < RUNAWAY * iterate.problem.cost.max():
                 raise ValueError(
@@ -56,12 +58,13 @@ class MarginWatch:
             return
         # Any feasible b bounds the margin by 2 sqrt(b'Kb) / sum|b|.
         widest = 2 * np.sqrt(max(0.0, 2 * (absolute - dual))) / absolute
-        if widest > self.thinnest:
+        share = THINNEST_MARGIN if count <= LARGEST else THINNEST_IF_CROWDED
+        if widest > share * self.radius * self.patience:
             return
         if self.features is None:
             raise NotSeparableError(
                 "A hard margin (C=inf) is impossible: with this kernel the classes overlap, or "
-                f"their margin is below {THINNEST_MARGIN:g} of the data's radius. {ADVICE}"
+                f"their margin is below {share:g} of the data's radius. {ADVICE}"
             )
         support = iterate.b.nonzero()[0]
         if not separable(
@@ -70,7 +73,7 @@ class MarginWatch:
             raise NotSeparableError(
                 f"A hard margin (C=inf) is impossible: no hyperplane separates the data. {ADVICE}"
             )
-        self.thinnest = widest / 10
+        self.patience /= 10  # these rows can be separated, so go on and ask again later
 
 
 def separable(X: Rows, sign: np.ndarray) -> bool:

@@ -15,6 +15,7 @@ LARGEST_IF_DEAR = 1024
 SUBSAMPLE = 0.25
 SUBSAMPLE_FROM = 1500
 NEAR_SHARE = 0.3  # for each variable that needs work, this many near ones stay active
+SHRINK_FROM = 400
 SHRINK_BELOW = 0.6
 SHRINK_AT_MOST = 8  # times; a level in between catches violators for less than a pass over all
 
@@ -40,9 +41,11 @@ def subsample(iterate: Iterate) -> Array | None:
 
 def active(iterate: Iterate) -> Array | None:
     """The variables that need work and the nearest that do not, if they are few enough."""
+    if iterate.size <= SHRINK_FROM or not iterate.b.any():
+        return None
     urgency, count = iterate.urgencies()
     count = int(count * (1 + NEAR_SHARE)) + 64
-    if count > SHRINK_BELOW * iterate.size or not iterate.b.any():
+    if count > SHRINK_BELOW * iterate.size:
         return None
     rest = iterate.size - max(count, iterate.size // SHRINK_AT_MOST)
     chosen = np.zeros(iterate.size, bool)
