@@ -79,8 +79,7 @@ def discrete_table() -> None:
     rows = []
     for name, kernel, X, y in (
         ("mushroom", Overlap(), mushrooms.iloc[:, 1:], mushrooms[0]),
-        ("splice", Spectrum(3), sequences, junctions),
-        ("splice", Spectrum(6), sequences, junctions),
+        *(("splice", Spectrum(k), sequences, junctions) for k in (4, 6, 8)),
         ("splice, a column a position", Overlap(), letters, junctions),
     ):
         folds = StratifiedKFold(5, shuffle=True, random_state=0)

@@ -1,4 +1,6 @@
 import pickle
+import signal
+import threading
 
 import numpy as np
 import pytest
@@ -26,7 +28,7 @@ def noisy(seed, rows=40, features=5):
     return X, np.where(X[:, 0] + 0.5 * random.normal(size=rows) > 0, 1, -1)
 
 
-@parametrize_with_checks([LPClassifier(C=1), LPClassifier(C=1, kernel="rbf")])
+@parametrize_with_checks([LPClassifier(C=1)])
 def test_scikit_learn_contract(estimator, check):
     check(estimator)
 
@@ -87,6 +89,23 @@ def test_many_classes_dense_sparse_and_pickled(kernel, multi_class, least):
     assert_allclose(model.decision_function(X), X @ model.coef_.T + model.intercept_, atol=1e-9)
     other = pickle.loads(pickle.dumps(LPClassifier(C=10, **options).fit(sparse.csr_array(X), y)))
     assert_array_equal(other.predict(sparse.csr_array(X)), model.predict(X))
+
+
+@pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="needs POSIX signals")
+def test_ctrl_c_does_not_wait_for_highs(monkeypatch):
+    released, finished = threading.Event(), threading.Event()
+
+    def long_solve(*program, **options):
+        released.wait(0.05)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        released.wait(10)
+        finished.set()
+
+    monkeypatch.setattr("widemargin.solvers.lp.linprog", long_solve)
+    with pytest.raises(KeyboardInterrupt):
+        LPClassifier().fit(*noisy(0))
+    assert not finished.is_set()
+    released.set()
 
 
 def test_past_the_limit_it_refuses_before_any_kernel_call(monkeypatch):

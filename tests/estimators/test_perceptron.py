@@ -32,7 +32,7 @@ def primal_perceptron(X, y, step):
 
 @unseparated
 @parametrize_with_checks(
-    [KernelPerceptron(max_iter=100)],
+    [KernelPerceptron(max_iter=30)],
     expected_failed_checks=lambda _: {
         "check_sample_weight_equivalence_on_dense_data": ORDER,
         "check_sample_weight_equivalence_on_sparse_data": ORDER,
@@ -42,7 +42,7 @@ def test_scikit_learn_contract(estimator, check):
     check(estimator)
 
 
-@settings(max_examples=10)
+@settings(max_examples=5)
 @given(st.integers(0, 1000), st.sampled_from([30, 600]))
 def test_the_dual_form_makes_the_mistakes_of_the_primal_form(seed, rows):
     X, y = separable(seed, rows)

@@ -100,6 +100,18 @@ def test_a_kernel_works_in_the_approximate_estimators(kernel, X, parameter):
     assert widemargin.NystromSVR(**options).fit(train, y[:TRAIN]).score(test, y[TRAIN:]) > 0.5
 
 
+@pytest.mark.parametrize("name", ["SVC", "SVR"])
+@every_kernel
+def test_a_kernel_works_in_the_self_tuning_estimators(name, kernel, X, parameter):
+    tuned = parameter in ("gamma", "k1__kernel__gamma")
+    options = {"Cs": [1, 4], "cv": 2} | ({"gammas": [0.1]} if tuned else {})
+    options |= {"epsilons": [0.1]} if name == "SVR" else {}
+    search = getattr(widemargin, f"{name}CV")(kernel=kernel, **options).fit(X[:60], y[:60])
+    chosen = clone(kernel).set_params(**{parameter: 0.1}) if tuned else kernel
+    plain = getattr(widemargin, name)(kernel=chosen, C=search.C_).fit(X[:60], y[:60])
+    assert_allclose(scores(search, X), scores(plain, X), atol=0.02)
+
+
 @every_kernel
 def test_a_kernel_s_parameters_are_searched(kernel, X, parameter):
     grid = {f"kernel__{parameter}": [1, 3]}

@@ -174,6 +174,7 @@ class OnePair(Kernel):
         (lambda: OnColumns(RBF(), "sise")(FRAME), "'sise'"),
         (lambda: OnColumns(RBF(), "size")(X), "no column names"),
         (lambda: OnColumns(RBF(), [3])(X), "position 3"),
+        (lambda: OnColumns(RBF(), "colour")(FRAME), r"OnColumns\(RBF\(\), 'colour'\) cannot"),
         (lambda: OnColumns(RBF(), [])(X), "at least one"),
         (lambda: Polynomial(coef0=-1).feature_map(X), "negative coef0"),
         (lambda: Polynomial(10).feature_map(np.ones((2, 100))), "limit"),

@@ -1,17 +1,18 @@
 """The separator as a linear program."""
 
+import warnings
 from numbers import Real
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from widemargin._runtime.threads import own_threads, parallel_map
 from widemargin.estimators.classifier import KernelClassifier
-from widemargin.estimators.convergence import warn_unless_converged
 from widemargin.estimators.weights import Labels, weighted_labels
 from widemargin.gram.bind import bind
 from widemargin.kernels import Linear
@@ -99,6 +100,11 @@ class LPClassifier(KernelClassifier):
         self.multi_class = multi_class
         self.n_jobs = n_jobs
 
+    @property
+    def break_ties(self) -> bool:  # type: ignore[override]
+        """Tied votes go to the larger scores, so that `predict` follows `decision_function`."""
+        return self.decision_function_shape == "ovr"
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train on X and y. A row's weight acts as that many copies of it."""
         X, y = self._training_data(X, y)
@@ -128,7 +134,13 @@ class LPClassifier(KernelClassifier):
         self._weights = np.array(weights) if gram is None else None
         self._set_classifier(X, labels, fits)
         self.certificate_ = combined([fit.certificate for fit in fits])
-        warn_unless_converged(self.certificate_, lp.TOLERANCE)
+        if not self.certificate_.converged:
+            warnings.warn(
+                f"Rounding left the linear program {self.certificate_.kkt_violation:.3g} from its "
+                f"optimum, above {lp.TOLERANCE:g}. Scale the features, or lower C.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
         return self
 
     @property
@@ -150,8 +162,8 @@ class LPClassifier(KernelClassifier):
         if size > lp.MOST_COEFFICIENTS:
             raise ValueError(
                 f"This linear program would have {size:,} coefficients, and LPClassifier's limit "
-                f"is {lp.MOST_COEFFICIENTS:,} (with a kernel, {lp.MOST_COEFFICIENTS**0.5:,.0f} rows "
-                "a binary problem). Use a sample, SVC, or LinearSVC(penalty='l1')."
+                f"is {lp.MOST_COEFFICIENTS:,} (with a kernel, {lp.MOST_COEFFICIENTS**0.5:,.0f} "
+                "rows a binary problem). Use a sample, SVC, or LinearSVC(penalty='l1')."
             )
 
     def _checked(self, X: Any, *, reset: bool) -> Rows:

@@ -105,6 +105,11 @@ class KernelPerceptron(KernelClassifier):
         self.multi_class = multi_class
         self.n_jobs = n_jobs
 
+    @property
+    def break_ties(self) -> bool:  # type: ignore[override]
+        """Tied votes go to the larger scores, so that `predict` follows `decision_function`."""
+        return self.decision_function_shape == "ovr"
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train on X and y. A row's weight acts as that many consecutive copies of it."""
         X, y = self._training_data(X, y)

@@ -52,7 +52,10 @@ class OnColumns(Kernel):
             raise ValueError(f"OnColumns needs a table of rows and columns; got shape {X.shape}.")
         table = hasattr(X, "iloc")
         chosen = positions(self.columns, X.shape[1], list(X.columns) if table else self._names)
-        return self.kernel._rows(X.iloc[:, chosen] if table else X[:, chosen])
+        try:
+            return self.kernel._rows(X.iloc[:, chosen] if table else X[:, chosen])
+        except ValueError as error:
+            raise ValueError(f"{self!r} cannot use its columns: {error}") from error
 
     def _check(self) -> None:
         super()._check()
@@ -69,6 +72,10 @@ class OnColumns(Kernel):
 
     def _terms(self) -> list[Term] | None:
         return self.kernel._terms()
+
+    def __repr__(self, N_CHAR_MAX: int = 700) -> str:
+        columns = np.asarray(self.columns, dtype=object).tolist()
+        return f"OnColumns({self.kernel!r}, {columns!r})"
 
     def __getstate__(self) -> dict[str, Any]:
         """A range or a pandas Index is saved as a plain list."""

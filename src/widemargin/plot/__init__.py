@@ -4,5 +4,6 @@ from widemargin.plot.comparison import gallery
 from widemargin.plot.decision import boundary
 from widemargin.plot.distribution import margins
 from widemargin.plot.matrices import gram_matrix, gram_spectrum
+from widemargin.plot.search import search_map
 
-__all__ = ["boundary", "gallery", "gram_matrix", "gram_spectrum", "margins"]
+__all__ = ["boundary", "gallery", "gram_matrix", "gram_spectrum", "margins", "search_map"]

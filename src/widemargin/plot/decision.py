@@ -19,8 +19,9 @@ from widemargin.plot.scores import ON_THE_MARGIN, Unwrapped, targets
 from widemargin.plot.style import BLUE, GREY, INK, VERMILION
 
 MOST_POINTS = 2000
-GRID_NUMBERS = 2e7  # wide rows get a coarser grid
+MOST_NUMBERS = 2e7  # wide rows get fewer points and a coarser grid
 HATCH = "#aaaaaa"
+DOT: dict[str, Any] = {"edgecolors": "white", "linewidths": 0.3}
 BOUNDARY: dict[str, Any] = {"color": INK, "linewidth": 1.3, "linestyle": "-"}
 MARGIN: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "linestyle": "--"}
 
@@ -59,7 +60,7 @@ def boundary(
     fitted, X = Unwrapped(model), as_rows(X)
     if getattr(fitted.final, "kernel", None) == "precomputed":
         raise ValueError("A precomputed kernel has no values between the rows. Try plot.margins.")
-    rows = sample(X.shape[0], MOST_POINTS)
+    rows = sample(X.shape[0], int(np.clip(MOST_NUMBERS / X.shape[-1], 200, MOST_POINTS)))
     support = fitted.support(X)
     canvas = _Canvas(
         fitted, take(X, rows), None if support is None else support[rows], features, ax
@@ -98,7 +99,7 @@ class _Canvas:
         """The function on a grid that covers the points, indexed by y and then x."""
         low, high = np.nanmin(self.points, axis=0), np.nanmax(self.points, axis=0)
         spans = np.where(high > low, high - low, 5)
-        steps = int(np.clip(np.sqrt(GRID_NUMBERS / self.X.shape[1]), 40, 250))
+        steps = int(np.clip(np.sqrt(MOST_NUMBERS / self.X.shape[1]), 40, 250))
         xs, ys = np.linspace(low - 0.1 * spans, high + 0.1 * spans, steps).T
         self.grid = np.meshgrid(xs, ys[[0, -1]] if self.flat else ys)
         if not self.flat and max(spans) < 1.5 * min(spans):  # so that margins look as they are
@@ -123,7 +124,8 @@ class _Canvas:
     def mark(self, name: str, rows: np.ndarray, scale: float = 1, **look: Any) -> None:
         if rows.any():
             look = {"linewidths": min(0.9, self.size / 30), "zorder": 3} | look
-            self.entries[name] = self.ax.scatter(*self.points[rows].T, scale * self.size, **look)
+            xs, ys = self.points[rows].T
+            self.entries[name] = self.ax.scatter(xs, ys, scale * self.size, **look)
 
     def ring(self) -> None:
         if self.support is not None:
@@ -143,8 +145,7 @@ def _classes(canvas: _Canvas, codes: np.ndarray) -> None:
         canvas.ax.set_yticks(range(len(names)), names)
     margins = canvas.evaluate(fitted.margins).transpose(2, 0, 1)
     for code, name in enumerate(names):
-        look = {"color": style.colour(code), "marker": style.marker(code), "edgecolors": "white"}
-        canvas.mark(name, codes == code, linewidths=0.3, **look)
+        canvas.mark(name, codes == code, color=style.colour(code), marker=style.marker(code), **DOT)
     for code, margin in enumerate(margins):
         canvas.fill(margin, 0, to_rgba(style.colour(code), 0.1))
         canvas.line("Boundary", margin, 0, BOUNDARY)
@@ -168,7 +169,7 @@ def _curve(canvas: _Canvas, y: np.ndarray) -> None:
     model, ax = canvas.fitted.model, canvas.ax
     canvas.points[:, 1] = y
     predicted, xs = canvas.evaluate(model.predict)[0], canvas.grid[0][0]
-    canvas.mark("Data", np.isfinite(y), color=BLUE, edgecolors="white", linewidths=0.3)
+    canvas.mark("Data", np.isfinite(y), color=BLUE, **DOT)
     (canvas.entries["Prediction"],) = ax.plot(xs, predicted, **BOUNDARY)
     if epsilon := getattr(canvas.fitted.final, "epsilon", 0) * getattr(model, "target_scale", 1):
         tube = predicted - epsilon, predicted + epsilon
@@ -192,8 +193,8 @@ def _surface(canvas: _Canvas, y: np.ndarray) -> None:
 def _frontier(canvas: _Canvas) -> None:
     model = canvas.fitted.model
     scores, inside = canvas.evaluate(model.decision_function), model.predict(canvas.X) > 0
-    canvas.mark("Inlier", inside, color=BLUE, edgecolors="white", linewidths=0.3)
-    canvas.mark("Outlier", ~inside, color=VERMILION, marker="s", edgecolors="white", linewidths=0.3)
+    canvas.mark("Inlier", inside, color=BLUE, **DOT)
+    canvas.mark("Outlier", ~inside, color=VERMILION, marker="s", **DOT)
     canvas.fill(scores, 0, to_rgba(BLUE, 0.15))
     canvas.line("Frontier", scores, 0, BOUNDARY)
     canvas.ring()

@@ -37,7 +37,8 @@ def margins(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
     groups = {"All classes": own}
     if len(classes) <= MOST_CLASSES:
         groups = {style.class_name(label): own[codes == code] for code, label in enumerate(classes)}
-    ax, entries = style.axes(ax, (6.4, 3.4)), {}
+    ax = style.axes(ax, (6.4, 3.4))
+    entries: dict[str, Any] = {}
     edges = _edges(min(own.min(), 0), max(own.max(), 1))
     for i, (name, values) in enumerate(groups.items()):
         look: dict[str, Any] = {"ec": style.colour(i), "fc": to_rgba(style.colour(i), 0.2)}

@@ -66,8 +66,8 @@ class Unwrapped:
         scores = final.decision_function(X)
         if count == 2:
             return np.column_stack([-scores, scores])
-        second, first = np.sort(scores, axis=1)[:, -2:, None].transpose(1, 0, 2)
-        rival = np.where(scores == first, second, first)
+        ranked = np.sort(scores, axis=1)
+        rival = np.where(scores == ranked[:, [-1]], ranked[:, [-2]], ranked[:, [-1]])
         return scores - rival if strategy == "crammer_singer" else np.minimum(scores, -rival)
 
     def support(self, X: Any) -> np.ndarray | None:

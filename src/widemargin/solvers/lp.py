@@ -9,7 +9,9 @@ each column of F and so is small for tall data; w and b are its multipliers:
     maximise  Σλ   with   0 ≤ λ ≤ cost,   y·λ = 0   and   Fᵀ(yλ) between -1 (unless w ≥ 0) and 1
 """
 
-from typing import NamedTuple
+from concurrent.futures import Future
+from threading import Thread
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -77,7 +79,7 @@ def _solve(F: Rows, y: Array, cost: Array, *, signed: bool) -> Separator:
     A.data /= np.repeat(sizes, np.diff(A.indptr))
     unit = min(1 / np.median(sizes), cost.max())
     limits = 1 / sizes / unit
-    result = linprog(
+    result = _interruptible_linprog(
         np.r_[-np.ones(rows), np.zeros(columns)],
         A_eq=sparse.block_array([[A, -sparse.eye_array(columns)], [y[None], None]], format="csc"),
         b_eq=np.zeros(columns + 1),
@@ -109,6 +111,20 @@ def _solve(F: Rows, y: Array, cost: Array, *, signed: bool) -> Separator:
         "the linear program",
     )
     return Separator(w, float(intercept), multipliers, result.nit, certificate)
+
+
+def _interruptible_linprog(*program: Any, **options: Any) -> Any:
+    """HiGHS is deaf to Ctrl-C, so it runs on a thread that the caller can walk away from."""
+    outcome: Future = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(linprog(*program, **options))
+        except Exception as error:
+            outcome.set_exception(error)
+
+    Thread(target=run, daemon=True).start()
+    return outcome.result()
 
 
 def _failure(hard: bool, message: str) -> ValueError:
