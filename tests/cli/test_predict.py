@@ -128,3 +128,26 @@ def test_export_and_back(cli):
     assert cli("predict m.txt data").stdout == cli("predict m data").stdout
     cli("train data -o m --kernel laplacian", FIXED)
     assert "Laplacian" in cli.error("export m --format libsvm -o m.txt")
+
+
+def test_a_model_trained_without_a_header(cli, shop):
+    shop[["tier", "spend", "city"]].to_csv("bare.csv", index=False, header=False)
+    cli("train bare.csv -o m --target 1", FIXED)
+    table, model = pd.read_csv("bare.csv", header=None), widemargin.load("m")
+    for rows in (table, table[[1, 2]], table[[1, 2]].to_numpy()):
+        assert (model.predict(rows) == shop["tier"]).all()
+
+
+def test_one_column_of_decimal_commas_is_not_split_silently(cli, shop):
+    cli("train shop.csv -o m --ignore age,city", FIXED)
+    Path("new.csv").write_text("spend\n10,5\n2200,5\n")
+    assert "--delimiter" in cli.error("predict m new.csv")
+    assert predicted(cli, "new.csv --delimiter ;")["prediction"].tolist() == ["Bronze", "Gold"]
+
+
+def test_a_libsvm_model_counts_indices_that_it_lacks(cli):
+    head = "svm_type epsilon_svr\nkernel_type rbf\ngamma 1\nnr_class 2\ntotal_sv 1\nrho 0\nSV\n"
+    Path("m").write_text(head + "1 1:1\n")
+    Path("data").write_text("0 1:1\n0 1:1 9:2\n0 0:1 1:1\n")
+    answers = np.array(cli("predict m data").stdout.split(), float)
+    np.testing.assert_allclose(answers, np.exp([0, -4, -1]), rtol=1e-6)

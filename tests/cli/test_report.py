@@ -62,3 +62,10 @@ def test_other_reports(cli, shop, arguments, words, pictures):
 def test_the_demo(cli):
     assert float(re.search(r"^accuracy +([\d.]+)%", cli("demo").stdout, re.MULTILINE)[1]) > 97
     assert "Predicting “digit”" in page("widemargin-demo.html")[0]
+
+
+@pytest.mark.filterwarnings("default::sklearn.exceptions.ConvergenceWarning")
+def test_a_fit_that_is_cut_short_says_so(cli, shop):
+    assert "warning: " in cli("train shop.csv -o m --report r.html --max-time 1e-9").stderr
+    assert "certificate No. Training stopped at its time limit" in page()[0]
+    assert not cli.json("inspect m")["certificate"]["converged"]

@@ -48,7 +48,11 @@ def test_options_reach_the_estimator(cli, shop):
         "--slack-power 2 --class-weight gold=3 --probability --jobs 1 --seed 4 --folds 3",
     )
     expected = {"degree": 2, "coef0": 1, "multi_class": "ovr", "slack_power": 2, "n_jobs": 1}
-    expected |= {"class_weight": {"Bronze": 1, "Gold": 3, "Silver": 1}, "probability": True, "random_state": 4}
+    expected |= {
+        "class_weight": {"Bronze": 1, "Gold": 3, "Silver": 1},
+        "probability": True,
+        "random_state": 4,
+    }
     assert widemargin.load("m").estimator.get_params().items() >= expected.items()
 
 

@@ -40,3 +40,12 @@ def test_what_is_written_is_read(tmp_path_factory, X):
     lines = ["1 " + " ".join(f"{j}:{x!r}" for j, x in enumerate(row, 1) if x) for row in X.tolist()]
     path = tmp_path_factory.getbasetemp() / "any.svm"
     np.testing.assert_array_equal(read(path, "\n".join(lines), 4)[0], X)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [("1 1:1\n1,2 1:1", "line 2 has several"), ("a b\n1 x:1\n1 1:1", "line 1")],
+)
+def test_a_faulty_file_is_not_taken_for_a_table(tmp_path, content, cause):
+    with pytest.raises(ValueError, match=cause):
+        read(tmp_path / "data", content)

@@ -51,19 +51,19 @@ def demo(
     from widemargin.workflow.holdout import hold_out
     from widemargin.workflow.reporting import report_page
     from widemargin.workflow.settings import Settings
-    from widemargin.workflow.training import train
 
     _check_outputs([report], [])
     data, settings = digits(), Settings(scale="maxabs", verbose=sys.stderr.isatty())
     show(f"Learning to read {len(data):,} handwritten digits of 8 x 8 pixels.")
-    trained, holdout = train(data, settings, show), hold_out(data, settings)
+    holdout = hold_out(data, settings)
     assert holdout is not None
     show()
-    show_model({**describe(trained.model), "columns": None})
+    show_model({**describe(holdout.trained.model), "columns": None})
     show()
-    show("On a quarter of the rows, held out of a second training:")
+    show("On the quarter of the rows that was held out:")
     show_scores(holdout.scores)
-    _write_page(report, report_page("scikit-learn's digits", data, trained, holdout, []))
+    page = report_page("scikit-learn's digits", holdout.rest, holdout.trained, holdout, [])
+    _write_page(report, page)
     show()
     show(f"Open {report} in a browser. For your own file: widemargin train DATA -o MODEL")
 
@@ -96,6 +96,7 @@ def train(
     _check_outputs([output, report] if report else [output], [source.path])
     with reported(source.path):
         data = read_dataset(source, roles, settings.kernel, notify)
+        training.suggest_low_rank(data, settings)
         trained = training.train(data, settings, notify)
     with reported(output):
         save(trained.model, output)
@@ -155,7 +156,8 @@ def predict(
         header = bool(probabilities or scores or keep) or source.resolved_format() != "libsvm"
         tables = predictions(pipeline, source, notices.append, probabilities, scores, keep or ())
         for table in counted(tables) if output else tables:
-            write_predictions(table, file, delimiter, header)
+            with reported(output):
+                write_predictions(table, file, delimiter, header)
             header = False
     for notice in notices:
         say(notice)
@@ -217,10 +219,12 @@ def export(
 
 def _load(path: Path, device: str = "cpu") -> Any:
     from widemargin.io.model_file import load
-    from widemargin.workflow.inputs import as_pipeline
+    from widemargin.workflow.inputs import as_pipeline, use_device
 
     with reported(path):
-        return as_pipeline(load(path))
+        pipeline = as_pipeline(load(path))
+        use_device(pipeline.estimator, device)
+        return pipeline
 
 
 @contextmanager

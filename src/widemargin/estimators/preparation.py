@@ -14,6 +14,7 @@ from widemargin.estimators import cells
 from widemargin.estimators.cells import Spelling
 
 MAX_CATEGORIES = 200
+TARGET = "the target"  # the note of that column
 CYCLES = (365.2425, 7.0, 1.0)  # the year, the week and the day, in days
 
 Kind = Literal["number", "date", "category", "sequence", "symbol", "unused"]
@@ -136,7 +137,7 @@ class Preparation:
         if self.columns is None:
             return self._scaled(self._matrix(X))
         names = [column.name for column in self.used]
-        table = select(X if isinstance(X, pd.DataFrame) else _named(X, names), names)
+        table = select(self._named(X), names)
         spelling = self.completed((spelling or Spelling()).settled_by(table))
         features = np.hstack([c.features(table[c.name], spelling) for c in self.used])
         if features.dtype == object:
@@ -147,6 +148,24 @@ class Preparation:
         """A new file's spelling, with the training file's where it shows none."""
         day_first = self.spelling.day_first if spelling.day_first is None else spelling.day_first
         return Spelling(spelling.decimal, day_first, (*self.spelling.missing, *spelling.missing))
+
+    def layout(self, width: int) -> list[str] | None:
+        """The names of so many nameless columns: all, all but the target, or those in use."""
+        columns = self.columns or ()
+        layouts = columns, [column for column in columns if column.note != TARGET], self.used
+        return next(([c.name for c in layout] for layout in layouts if len(layout) == width), None)
+
+    def _named(self, X: Any) -> pd.DataFrame:
+        table = pd.DataFrame(X.toarray() if sparse.issparse(X) else X)
+        used = [column.name for column in self.used]
+        if table.columns.dtype.kind != "i" or set(used) <= set(map(str, table.columns)):
+            return table
+        if (names := self.layout(table.shape[1])) is None:
+            raise ValueError(
+                f"X has {table.shape[1]} nameless columns, but the model uses {len(used)}: "
+                f"{listed(used)}."
+            )
+        return table.set_axis(names, axis=1)
 
     def _matrix(self, X: Any) -> Any:
         X = check_array(X, accept_sparse="csr", dtype=np.float64)
@@ -205,18 +224,6 @@ def _loose(word: str) -> str | float:
         return float(word.replace(",", "."))
     except ValueError:
         return cells.loosely(word)
-
-
-def _named(X: Any, names: list[str]) -> pd.DataFrame:
-    table = pd.DataFrame(X.toarray() if sparse.issparse(X) else X)
-    if isinstance(table.columns, pd.RangeIndex):
-        if table.shape[1] != len(names):
-            raise ValueError(
-                f"X has {table.shape[1]} unnamed columns, but the model uses {len(names)}: "
-                f"{listed(names)}."
-            )
-        table.columns = names
-    return table
 
 
 def _cycles_in(days: np.ndarray) -> tuple[float, ...]:

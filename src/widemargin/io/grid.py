@@ -84,6 +84,9 @@ def _first_row(rows: list[list[str]], known: set[str]) -> int:
             if _is_header(cells, rows[start + 1 :], known):
                 return start
             break
+    for start, cells in enumerate(rows[:TITLE_ROWS]):
+        if known & {name_key(cell) for cell in cells}:
+            return start
     width = Counter(map(len, rows)).most_common(1)[0][0]
     for start, cells in enumerate(rows[:TITLE_ROWS]):
         filled_count = sum(map(bool, cells))

@@ -30,6 +30,8 @@ def read_matrices(source: Source) -> Iterator[tuple[sparse.csr_matrix, pd.Series
                 found = True
                 labels, pairs = zip(*rows.values(), strict=True)
                 index = pd.Index(list(rows), name="line")
+                if several := [row for row, (label, _) in rows.items() if "," in label]:
+                    raise ValueError(f"line {several[0]} has several labels; a row takes one.")
                 yield _parsed(pairs, index), pd.Series(labels, index, dtype=str, name="label")
     if not found:
         raise ValueError("The file has no rows of data.")

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import pandas as pd
 
@@ -21,19 +21,14 @@ def delimiter_for(path: Path | None) -> str:
 
 
 def write_predictions(table: pd.DataFrame, file: IO[str], delimiter: str, header: bool) -> None:
-    def safe(cell: Any) -> Any:
-        if not isinstance(cell, str):
-            return cell
+    def safe(cell: str) -> str:
         return as_text(printable(cell) if on_screen else cell)
 
     on_screen = file.isatty()
-    table = table.apply(
-        lambda column: (
-            column
-            if column.dtype.kind in "biufM"
-            else column.map({cell: safe(cell) for cell in column.unique()})
-        )
-    )
+    for position, (_, column) in enumerate(table.items()):
+        cells = column.unique() if column.dtype.kind == "O" else ()
+        if changed := {c: safe(c) for c in cells if isinstance(c, str) and safe(c) != c}:
+            table.isetitem(position, column.astype(object).replace(changed))
     names = [safe(name) for name in table.columns] if header else False
     table.to_csv(file, sep=delimiter, header=names, index=False, lineterminator="\n")
 

@@ -30,6 +30,8 @@ SAMPLE_CHARACTERS = 1 << 18
 SAMPLE_LINES = 100
 MAX_CELL_CHARACTERS = 10_000_000
 
+_LIBSVM_START = re.compile(r"\s*([-+\d.eE,]+\s+\w+|[^\s,;]+ +(qid|\d+)):[^\s,;:]*(\s|$)")
+
 
 @dataclass(frozen=True)
 class Source:
@@ -56,9 +58,9 @@ class Source:
         """LIBSVM files seldom have an extension, so without a known one `index:value` tells."""
         format = self.format or FORMATS.get(inner_suffix(self.path))
         if format is None:
-            pairs = [words for line in self.sample() if len(words := line.split()) > 1]
-            first = next((" ".join(words[:2]) for words in pairs if words[0][0] != "#"), "")
-            format = "libsvm" if re.fullmatch(r"[^,;]+ (qid|-?\d+):[^,;:]*", first) else "csv"
+            lines = [line for line in self.sample() if len(line.partition("#")[0].split()) > 1]
+            fitting = sum(bool(_LIBSVM_START.match(line)) for line in lines)
+            format = "libsvm" if 2 * fitting >= len(lines) > 0 else "csv"
         for option, formats in (
             ("encoding", ("csv", "arff", "libsvm")),
             ("delimiter", ("csv",)),

@@ -12,7 +12,7 @@ from sklearn.datasets import load_digits
 from widemargin.estimators import cells
 from widemargin.estimators.cells import Spelling
 from widemargin.estimators.pipeline import Task
-from widemargin.estimators.preparation import Column, Kind, find, listed
+from widemargin.estimators.preparation import TARGET, Column, Kind, find, listed
 from widemargin.io.grid import Notify, numbered
 from widemargin.io.libsvm_data import aligned, read_matrices
 from widemargin.io.tables import Source, read_chunks
@@ -97,7 +97,7 @@ def from_table(
         labels = table[next((n for n in reversed(names) if n not in set_aside), names[-1])]
         notify(f"The target is the last column, {labels.name!r}. --target names another.")
     if labels is not None:
-        set_aside[labels.name] = "the target"
+        set_aside[labels.name] = TARGET
     target, rows = read_target(labels, len(table), roles.task, spelling, notify)
     table, weights = table.iloc[rows], None if weights is None else weights[rows]
     declared: dict[str, Kind] = {

@@ -11,7 +11,7 @@ from widemargin.estimators.pipeline import Pipeline
 from widemargin.workflow.dataset import Dataset
 from widemargin.workflow.evaluation import class_scores, outlier_scores, regression_scores
 from widemargin.workflow.settings import Settings
-from widemargin.workflow.training import train
+from widemargin.workflow.training import Trained, train
 
 ONE_IN = 4
 MAX_HELD_OUT = 20_000
@@ -22,6 +22,8 @@ SHUFFLES = 3
 
 @dataclass(frozen=True)
 class Holdout:
+    rest: Dataset
+    trained: Trained  # on the rest
     scores: dict[str, Any]
     baseline: dict[str, Any]  # of always giving the commonest class, or the mean
     truth: np.ndarray
@@ -36,7 +38,8 @@ def hold_out(data: Dataset, settings: Settings) -> Holdout | None:
     if len(held) < 2:
         return None
     rest, test = data.take(np.setdiff1d(np.arange(len(data)), held)), data.take(held)
-    model = train(rest, settings, notify=lambda _: None).model
+    trained = train(rest, settings, notify=lambda _: None)
+    model = trained.model
     features = model.preparation.transform(test.X, data.spelling)
     predicted = model._from_features(features)
     if data.target.task == "outliers":
@@ -45,7 +48,8 @@ def hold_out(data: Dataset, settings: Settings) -> Holdout | None:
         baseline, shown = _scores(test, np.full(len(held), _trivial_answer(rest))), predicted
     few = np.arange(min(len(held), MAX_SHUFFLED_ROWS))
     importance = _importance(model, features[few], test.take(few), random)
-    return Holdout(_scores(test, predicted), baseline, test.target.y, shown, importance)
+    scores = _scores(test, predicted)
+    return Holdout(rest, trained, scores, baseline, test.target.y, shown, importance)
 
 
 def _held_rows(data: Dataset, random: np.random.Generator) -> np.ndarray:

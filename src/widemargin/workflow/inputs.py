@@ -42,6 +42,15 @@ def as_pipeline(model: Any) -> Pipeline:
     return Pipeline(Preparation(None, np.zeros(width), np.ones(width)), model, task, None, labels)
 
 
+def use_device(estimator: Any, device: str) -> None:
+    """Predict on this device, whichever one the model was trained on."""
+    estimator = getattr(estimator, "best_estimator_", estimator)
+    if "device" in estimator.get_params(deep=False):
+        estimator.set_params(device=device)
+    elif device != "cpu":
+        raise ValueError(f"--device does not apply to a {type(estimator).__name__}.")
+
+
 def batches(model: Pipeline, source: Source, target: str | None, notify: Notify) -> Iterator[Batch]:
     if source.resolved_format() != "libsvm":
         return _table_batches(model, source, target, notify)
@@ -109,13 +118,11 @@ def _names(model: Pipeline, table: pd.DataFrame, notify: Notify) -> list[str]:
     trained = [column.name for column in model.preparation.columns or ()]
     if not trained or not (_are_numbered(present) or _are_numbered(trained)):
         return present
-    used = [column.name for column in model.preparation.used]
     for width in (len(present), without_empty_edge(table).shape[1]):
-        for layout in (trained, [name for name in trained if name != model.target], used):
-            if len(layout) == width:
-                if not _are_numbered(trained):
-                    notify(f"Took the columns to be {listed(layout)}, as in the training file.")
-                return layout + [f"{name} (empty)" for name in present[width:]]
+        if layout := model.preparation.layout(width):
+            if layout != present[:width]:
+                notify(f"Took the columns to be {listed(layout)}, as in the training file.")
+            return layout + [f"{name} (empty)" for name in present[width:]]
     raise ValueError(
         f"The file has {len(present)} columns and the training file had {len(trained)}. One of "
         "them has no header, so they cannot be matched by name."

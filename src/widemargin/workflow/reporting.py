@@ -36,6 +36,7 @@ def report_page(
         name=name,
         facts=describe(model),
         holdout=holdout,
+        refitted=holdout is not None and holdout.trained is not trained,
         interval=interval,
         pictures=pictures,
         view=view and view.along,

@@ -104,12 +104,12 @@ class Settings:
         if self.rank or self.probability:
             given["random_state"] = self.seed
         if target.task == "outliers":
-            return widemargin.OneClassSVM(**{"nu": DEFAULT_NU, **given})
+            return widemargin.OneClassSVM(nu=DEFAULT_NU).set_params(**given)
         name = "SVC" if target.task == "classification" else "SVR"
         if self.rank:
             given.pop("multi_class", None)
             given.pop("max_time", None)
-        return getattr(widemargin, f"Nystrom{name}" if self.rank else name)(**given)
+        return getattr(widemargin, f"Nystrom{name}" if self.rank else name)().set_params(**given)
 
     def _refuse(self, allowed: dict[str, Any], case: str, described: str) -> None:
         for name, cases in allowed.items():

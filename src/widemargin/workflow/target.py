@@ -9,7 +9,6 @@ from widemargin.estimators import cells
 from widemargin.estimators.cells import Spelling
 from widemargin.estimators.pipeline import Task
 from widemargin.estimators.preparation import listed
-from widemargin.estimators.weights import MANY_CLASSES
 from widemargin.io.grid import Notify
 from widemargin.workflow.survey import kind_of, warn_of_near_twins
 
@@ -61,7 +60,7 @@ def read_target(
         )
     if task == "regression":
         return Target(values.name, task, y), rows
-    if different > max(MANY_CLASSES, len(y) / 2):
+    if different > max(MAX_INFERRED_CLASSES, len(y) / 2):
         raise ValueError(
             f"The target {values.name!r} has {different:,} different labels in {len(y):,} rows: "
             "too many for classes. Name another with --target, or pass --task regression."

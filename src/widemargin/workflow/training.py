@@ -24,8 +24,6 @@ class Trained(NamedTuple):
 def train(data: Dataset, settings: Settings, notify: Notify) -> Trained:
     target = data.target
     settings.check_task(target.task)
-    if len(data) >= MANY_ROWS and target.task != "outliers" and not settings.rank:
-        _suggest_low_rank(len(data), settings)
     weights = np.ones(len(data)) if data.weights is None else data.weights
     keeps_zero = sparse.issparse(data.X) or settings.kernel == "chi2"
     scaling = settings.scale or ("maxabs" if keeps_zero else "standard")
@@ -43,9 +41,6 @@ def train(data: Dataset, settings: Settings, notify: Notify) -> Trained:
     facts: dict[str, Any] = {"rows": len(data), "scale": scaling}
     if searched := settings.searched(target.task):
         search = fitted_search(estimator, X, y, data.weights, settings, notify)
-    if search is not None:
-        metric = search.scoring or ("r2" if target.task == "regression" else "accuracy")
-        facts |= {"searched": searched, "cv_metric": metric, "cv_score": search.best_score_}
     if search is None:
         estimator.fit(X, y, sample_weight=data.weights)
     elif settings.rank:
@@ -55,16 +50,24 @@ def train(data: Dataset, settings: Settings, notify: Notify) -> Trained:
     else:
         estimator = search.best_estimator_
     estimator.verbose = False  # so that the file does not depend on the terminal
+    if search is not None and np.isfinite(search.best_score_):
+        metric = search.scoring or ("r2" if target.task == "regression" else "accuracy")
+        facts |= {"searched": searched, "cv_metric": metric, "cv_score": search.best_score_}
+    else:
+        search = None  # or its time ran out before the first score
     model = Pipeline(
         preparation, estimator, target.task, target.name, target.labels, offset, scale, facts
     )
     return Trained(model, search)
 
 
-def _suggest_low_rank(rows: int, settings: Settings) -> None:
-    if settings.kernel != "linear" and np.inf != settings.C:
+def suggest_low_rank(data: Dataset, settings: Settings) -> None:
+    can_help = (
+        settings.kernel != "linear" and np.inf != settings.C and data.target.task != "outliers"
+    )
+    if len(data) >= MANY_ROWS and can_help and not settings.rank:
         warnings.warn(
-            f"An exact fit on {rows:,} rows may take very long, since its time grows with the "
+            f"An exact fit on {len(data):,} rows may take very long, since its time grows with the "
             "square of the rows. --rank 1000 fits a low-rank kernel in a fraction of that time.",
-            stacklevel=3,
+            stacklevel=2,
         )

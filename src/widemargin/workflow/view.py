@@ -42,7 +42,7 @@ class _InTargetUnits(RegressorMixin, BaseEstimator):
 
 
 def choose_view(model: Pipeline, data: Dataset, importance: dict[str, float]) -> View | None:
-    """Two numbers in the user's units if they carry most of the model; else principal components."""
+    """Two numbers in their own units if they carry most of the model, or principal components."""
     preparation = model.preparation
     rows = np.sort(np.random.default_rng(0).permutation(len(data))[:MOST_POINTS])
     shown = data.take(rows)
