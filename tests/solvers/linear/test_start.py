@@ -10,6 +10,11 @@ from widemargin.solvers.formulations import classification
 from widemargin.solvers.linear.start import starting_point
 
 
+@pytest.fixture(autouse=True)
+def no_problem_is_small(monkeypatch):
+    monkeypatch.setattr("widemargin.solvers.linear.start.SMO_STIFFNESS", 0)
+
+
 def overlapping(rows=600, width=4, density=1.0):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(rows, width)) * (rng.random((rows, width)) < density)

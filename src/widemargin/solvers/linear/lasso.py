@@ -11,7 +11,7 @@ from widemargin._runtime.jit import compiled
 from widemargin.solvers.linear.descent import CALL_ENTRIES
 from widemargin.solvers.linear.loss import Loss, balanced
 from widemargin.solvers.linear.matrix import Matrix, Packed, by_density, spans
-from widemargin.solvers.linear.newton import IDLE_STEPS, ROUNDING
+from widemargin.solvers.linear.newton import IDLE_STEPS, ROUNDING, line_minimum
 from widemargin.solvers.linear.penalty import inverse
 from widemargin.solvers.linear.sums import Implicit, RowSums
 from widemargin.solvers.linear.watch import Point, Watch
@@ -20,7 +20,6 @@ STAGE = 10.0
 STAGE_GAP = 0.3
 SWEEPS = 10
 DROPS = 200
-HALVINGS = 30
 
 
 def by_columns(matrix: Matrix) -> Matrix:
@@ -56,7 +55,8 @@ def lasso(columns: Matrix, loss: Loss, free: bool, seed: int, watch: Watch) -> P
                 _sweep(columns.packed, active[span], stage[:3], penalty, w, scores)
             active = active[(w[active] != 0) | (signs[active] != 0)]
         support = np.flatnonzero(w)
-        if 0 < len(support) > 10 * np.count_nonzero(np.sign(w) != signs) or watch.exact:
+        changes = 0 if watch.exact else np.count_nonzero(np.sign(w) != signs)
+        if len(support) > 10 * changes:
             rows = Matrix(by_density(sparse.csr_array(columns.X[support].T)), columns.workers)
             w[support] = _newton_step(RowSums(rows, stage), w[support], penalty[support])
 
@@ -76,18 +76,21 @@ def _assess(
 
 
 def _newton_step(sums: RowSums, w: np.ndarray, penalty: np.ndarray) -> np.ndarray:
-    """A step on which no weight changes its sign, cut back until it lowers the objective."""
-    if not len(w):
-        return w
-    totals = sums.at(w)
-    gradient = penalty * np.sign(w) - totals.pull
+    """A step on which no weight changes its sign, so that the penalty is linear along it."""
+    push = penalty * np.sign(w)
+    gradient = push - sums.at(w).pull
     direction = _signed_direction(sums.hessian(), gradient, w, penalty > 0)
-    for step in 0.5 ** np.arange(HALVINGS):
-        trial = w + step * direction
-        gain = penalty @ (np.abs(w) - np.abs(trial)) + totals.loss - sums.at(trial).loss
-        if gain >= -ROUNDING * totals.loss:
-            return trial
-    return w
+    sums.aim(direction)
+
+    def derivatives(step: float) -> tuple[float, float]:
+        first, second = sums.slope(step)
+        return first + push @ direction, second
+
+    if gradient @ direction >= 0:
+        return w
+    if derivatives(1.0)[0] <= 0:
+        return w + direction
+    return w + line_minimum(derivatives, -gradient @ direction / 100) * direction
 
 
 def _signed_direction(

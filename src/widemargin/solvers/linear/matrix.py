@@ -6,9 +6,10 @@ from itertools import pairwise
 from typing import Any, Protocol
 
 import numpy as np
+from numba import njit
 from scipy import sparse
 
-from widemargin._runtime.jit import compiled, frozen, inner
+from widemargin._runtime.jit import compiled, frozen
 from widemargin._runtime.threads import parallel_map
 
 SPARSE_BELOW = 0.25  # the share of non-zeros at which both layouts cost about the same
@@ -72,9 +73,6 @@ class Matrix:
 
     def combine(self, coef: np.ndarray) -> np.ndarray:
         def part(ends: tuple[int, int]) -> np.ndarray:
-            some = coef[slice(*ends)]
-            if not sparse.issparse(self.X) and 2 * np.count_nonzero(some[::16]) * 16 > len(some):
-                return some @ self.X[slice(*ends)]
             out = np.zeros(self.shape[1])
             add_rows(self.packed, *ends, coef, out)
             return out
@@ -150,7 +148,11 @@ def ordered_sum(part: Callable[[Any], np.ndarray], items: Sequence, workers: int
     return total
 
 
-@compiled(reorder=True, allocates=False)
+# A call would cost more than a short row does.
+inlined = njit(forceinline=True, fastmath={"contract", "reassoc", "nsz"}, _nrt=False)
+
+
+@inlined
 def dot_row(X: Packed, row: int, w: np.ndarray) -> float:
     values, columns, starts = X
     first, last = np.uint64(starts[row]), np.uint64(starts[row + 1])
@@ -164,7 +166,7 @@ def dot_row(X: Packed, row: int, w: np.ndarray) -> float:
     return total
 
 
-@inner
+@inlined
 def add_row(X: Packed, row: int, factor: float, w: np.ndarray) -> None:
     values, columns, starts = X
     first, last = np.uint64(starts[row]), np.uint64(starts[row + 1])

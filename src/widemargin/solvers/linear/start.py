@@ -12,11 +12,12 @@ from widemargin.solvers.linear.design import CONSTANT, centre, extended
 from widemargin.solvers.linear.loss import Loss
 from widemargin.solvers.linear.matrix import Matrix, by_density
 from widemargin.solvers.linear.penalty import Penalty
-from widemargin.solvers.linear.solve import minimise, suits_newton
+from widemargin.solvers.linear.solve import NEWTON_WIDTH, minimise, suits_newton
 from widemargin.solvers.linear.watch import Watch
 from widemargin.solvers.problem import Problem
 from widemargin.solvers.warm import rebalanced
 
+SMO_ROWS, SMO_STIFFNESS = 1500, 1000
 MOST_ITERATIONS = 300
 GAP = 1e-6  # on wide data, from where SMO finishes sooner
 HARD_COST = 1e11  # over the squared radius: enough for the thinnest margin that counts as one
@@ -28,6 +29,8 @@ def starting_point(X: Rows, problem: Problem, budget: Budget) -> np.ndarray:
         return problem.start
     X = by_density(X[problem.samples])
     shift, length = centre(X)
+    if _suits_smo(problem, X.shape[1], length):
+        return problem.start
     members = np.zeros((X.shape[0], len(problem.groups)))
     for column, group in enumerate(problem.groups):
         members[group, column] = CONSTANT * length
@@ -48,6 +51,13 @@ def starting_point(X: Rows, problem: Problem, budget: Budget) -> np.ndarray:
         return np.square(b @ X).sum() / 2 - (problem.target - problem.slack(b) / 2) @ b
 
     return min(problem.start, rebalanced(problem, loss.cost * u).start, key=objective)
+
+
+def _suits_smo(problem: Problem, width: int, length: float) -> bool:
+    """SMO's steps grow with the rows and with C times their squared length, but are cheap."""
+    cost = problem.upper - problem.lower if problem.cost is None else problem.cost
+    few = len(cost) <= SMO_ROWS + 3 * min(width, NEWTON_WIDTH)
+    return few and cost.mean() * length**2 <= SMO_STIFFNESS
 
 
 def _loss(problem: Problem, target: np.ndarray, hard_cost: float) -> Loss:
