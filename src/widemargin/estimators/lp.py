@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils._param_validation import Interval
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from widemargin._runtime.threads import own_threads, parallel_map
-from widemargin.estimators.classifier import KernelClassifier
+from widemargin.estimators.separator import SeparatingClassifier
 from widemargin.estimators.weights import Labels, weighted_labels
 from widemargin.gram.bind import bind
 from widemargin.kernels import Linear
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 Array = np.ndarray
 
 
-class LPClassifier(KernelClassifier):
+class LPClassifier(SeparatingClassifier):
     """A separator found by linear programming, with few features or few support vectors.
 
     It minimises ‖w‖₁ + C Σξ subject to y (w·x + b) ≥ 1 - ξ. Given a kernel, it minimises
@@ -68,12 +68,9 @@ class LPClassifier(KernelClassifier):
     """
 
     _parameter_constraints: ClassVar[dict[str, list]] = {
-        **KernelClassifier._parameter_constraints,
+        **SeparatingClassifier._parameter_constraints,
         "C": [Interval(Real, 0, None, closed="right")],
-        "kernel": [*KernelClassifier._parameter_constraints["kernel"], None],
-        "class_weight": [StrOptions({"balanced"}), dict, None],
-        "decision_function_shape": [StrOptions({"ovr", "ovo"})],
-        "multi_class": [StrOptions({"ovr", "ovo"})],
+        "kernel": [*SeparatingClassifier._parameter_constraints["kernel"], None],
     }
     _weights: Array | None  # w, if it was solved for
 
@@ -99,11 +96,6 @@ class LPClassifier(KernelClassifier):
         self.decision_function_shape = decision_function_shape
         self.multi_class = multi_class
         self.n_jobs = n_jobs
-
-    @property
-    def break_ties(self) -> bool:  # type: ignore[override]
-        """Tied votes go to the larger scores, so that `predict` follows `decision_function`."""
-        return self.decision_function_shape == "ovr"
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train on X and y. A row's weight acts as that many copies of it."""

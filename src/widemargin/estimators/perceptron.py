@@ -7,10 +7,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils._param_validation import Interval
 
 from widemargin._runtime.threads import own_threads
-from widemargin.estimators.classifier import KernelClassifier
+from widemargin.estimators.separator import SeparatingClassifier
 from widemargin.estimators.weights import weighted_labels
 from widemargin.gram.bind import bind
 from widemargin.kernels.base import POSITIVE
@@ -21,7 +21,7 @@ from widemargin.solvers.budget import Budget
 from widemargin.solvers.certificate import combined
 
 
-class KernelPerceptron(KernelClassifier):
+class KernelPerceptron(SeparatingClassifier):
     """The perceptron in dual form: δ(x) = Σ αⱼ yⱼ K(xⱼ, x) + b, with b = Σ αⱼ yⱼ.
 
     αⱼ is the number of mistakes on row j, times the step. A score of zero is a mistake. Training
@@ -63,15 +63,12 @@ class KernelPerceptron(KernelClassifier):
     """
 
     _parameter_constraints: ClassVar[dict[str, list]] = {
-        **KernelClassifier._parameter_constraints,
+        **SeparatingClassifier._parameter_constraints,
         "eta0": POSITIVE,
         "max_iter": [Interval(Integral, 1, None, closed="left")],
         "max_time": [*POSITIVE, None],
         "shuffle": ["boolean"],
         "random_state": ["random_state"],
-        "class_weight": [StrOptions({"balanced"}), dict, None],
-        "decision_function_shape": [StrOptions({"ovr", "ovo"})],
-        "multi_class": [StrOptions({"ovr", "ovo"})],
     }
 
     def __init__(
@@ -104,11 +101,6 @@ class KernelPerceptron(KernelClassifier):
         self.decision_function_shape = decision_function_shape
         self.multi_class = multi_class
         self.n_jobs = n_jobs
-
-    @property
-    def break_ties(self) -> bool:  # type: ignore[override]
-        """Tied votes go to the larger scores, so that `predict` follows `decision_function`."""
-        return self.decision_function_shape == "ovr"
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train on X and y. A row's weight acts as that many consecutive copies of it."""
