@@ -46,8 +46,12 @@ class Gram(ABC):
 
     @property
     def exact(self) -> "Gram":
-        """The same matrix with float64 entries."""
+        """The same matrix with float64 entries, for a passing look."""
         return self
+
+    def refined(self) -> "Gram":
+        """The same matrix with float64 entries, for all further work."""
+        return self.exact
 
 
 class Basis(ABC):

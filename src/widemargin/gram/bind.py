@@ -5,11 +5,13 @@ from scipy import sparse
 
 from widemargin.gram.base import Basis, Gram, check_magnitude
 from widemargin.gram.fused import Formula, FusedBasis, FusedGram
+from widemargin.gram.joined import JoinedBasis, JoinedGram
 from widemargin.gram.linear import LinearBasis, LinearGram
 from widemargin.gram.stored import PrecomputedBasis, StoredGram
 from widemargin.gram.tiled import TiledBasis, TiledGram
+from widemargin.kernels.algebra import Pair
 from widemargin.kernels.base import POWER, Kernel, Term
-from widemargin.kernels.rows import Rows
+from widemargin.kernels.rows import Bundle, Rows
 
 STORED_ROWS = 256  # half a megabyte
 PLAIN_DOT = [Term(POWER)]
@@ -22,15 +24,8 @@ def bind(kernel: Kernel | None, X: Rows, workers: int = 1) -> Gram:
         K = X.toarray() if sparse.issparse(X) else X
         check_magnitude(max(K.max(), -K.min()))
         return StoredGram(K, workers=workers)
-    encoded, small = kernel._encode(X), X.shape[0] <= STORED_ROWS
-    formula = _formula(kernel, encoded)
-    gram: Gram
-    if formula is None:
-        gram = TiledGram(kernel, encoded, workers)
-    elif formula.terms == PLAIN_DOT:
-        gram = LinearGram(formula, encoded, workers)
-    else:
-        gram = FusedGram(formula, encoded, workers, rough=not small)
+    small = X.shape[0] <= STORED_ROWS
+    gram = _gram(kernel, kernel._encode(X), workers, rough=not small)
     if not small:
         return gram
     everything = np.arange(gram.size)
@@ -41,7 +36,25 @@ def bind_basis(kernel: Kernel | None, fixed: Rows, coef: np.ndarray, edges: np.n
     """The basis on fixed rows, or on their row numbers if precomputed. It takes encoded rows."""
     if kernel is None:
         return PrecomputedBasis(fixed, coef, edges)
-    encoded = kernel._encode(fixed)
+    return _basis(kernel, kernel._encode(fixed), coef, edges)
+
+
+def _gram(kernel: Kernel, encoded: Rows, workers: int, *, rough: bool) -> Gram:
+    if isinstance(kernel, Pair) and isinstance(encoded, Bundle):
+        sides = zip((kernel.k1, kernel.k2), encoded.parts, strict=True)
+        return JoinedGram(kernel._join, *(_gram(*side, workers, rough=False) for side in sides))
+    formula = _formula(kernel, encoded)
+    if formula is None:
+        return TiledGram(kernel, encoded, workers)
+    if formula.terms == PLAIN_DOT:
+        return LinearGram(formula, encoded, workers)
+    return FusedGram(formula, encoded, workers, rough=rough)
+
+
+def _basis(kernel: Kernel, encoded: Rows, coef: np.ndarray, edges: np.ndarray) -> Basis:
+    if isinstance(kernel, Pair) and isinstance(encoded, Bundle):
+        sides = zip((kernel.k1, kernel.k2), encoded.parts, strict=True)
+        return JoinedBasis(kernel._join, *(_basis(*side, coef, edges) for side in sides))
     if kernel._terms() == PLAIN_DOT and encoded.shape[1] <= WIDEST_WEIGHTS:
         return LinearBasis(encoded, coef, edges)
     if formula := _formula(kernel, encoded):
@@ -51,7 +64,7 @@ def bind_basis(kernel: Kernel | None, fixed: Rows, coef: np.ndarray, edges: np.n
 
 def _formula(kernel: Kernel, encoded: Rows) -> Formula | None:
     terms = kernel._terms()
-    if terms is None or not encoded.shape[0]:
+    if terms is None or 0 in encoded.shape:
         return None
     formula = Formula(terms, encoded)
     return formula if formula.compilable else None

@@ -41,15 +41,24 @@ class CachedGram(Gram):
     """
 
     def __init__(self, gram: Gram, rows: Array, megabytes: float) -> None:
-        self.gram, self.home, self.workers = gram, rows, gram.workers
-        self.size, self.entry_cost, self.rounding = gram.size, gram.entry_cost, gram.rounding
-        room = max(int(megabytes * 2**20) // gram.dtype.itemsize, len(rows))
-        self.memory = np.empty(min(room, len(rows) ** 2), gram.dtype)
-        self._reset(rows)
+        self.home, self.workers, self.size = rows, gram.workers, gram.size
+        self.megabytes = megabytes
+        self._serve(gram)
 
     @property
     def exact(self) -> Gram:
         return self if self.rounding is None else self.gram.exact
+
+    def refined(self) -> Gram:
+        if self.rounding is not None:
+            self._serve(self.gram.exact)
+        return self
+
+    def _serve(self, gram: Gram) -> None:
+        self.gram, self.entry_cost, self.rounding = gram, gram.entry_cost, gram.rounding
+        room = max(int(self.megabytes * 2**20) // gram.dtype.itemsize, len(self.home))
+        self.memory = np.empty(min(room, len(self.home) ** 2), gram.dtype)
+        self._reset(self.home)
 
     def block(self, rows: Array, cols: Array) -> Array:
         slots, places = self.slot_of[rows], self.place_of[cols]

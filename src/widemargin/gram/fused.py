@@ -15,6 +15,7 @@ from widemargin.kernels.rows import Rows
 
 BAND_BYTES = 2**19  # a level-2 cache
 HEIGHT, BAND = 8 * REGISTER_ROWS, 256
+STRIP = 160
 TILE_NUMBERS = 2**18
 PACKED_NUMBERS = 2**22
 FLOAT32_RANGE = 1e12
@@ -162,6 +163,25 @@ class FusedGram(Gram):
         return columns.entries(self.points, streamed, transposed, self.workers)
 
     def matvec(self, cols: np.ndarray, coef: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        if self.dear and min(len(rows), len(cols)) > 2 * STRIP:
+            return self._by_symmetry(np.bincount(cols, coef, self.size), rows)
+        return self._matvec(cols, coef, rows)
+
+    def _by_symmetry(self, weights: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Among rows that also have weight, as in a verification, each entry serves twice."""
+        both, bare = rows[weights[rows] != 0], rows[weights[rows] == 0]
+        out, outside = np.zeros(self.size), weights.copy()
+        outside[both] = 0
+        for some, coef in ((bare, weights), (both, outside)):
+            out[some] = self._matvec(coef.nonzero()[0], coef[coef != 0], some)
+        for start in range(0, len(both), STRIP):
+            strip, rest = both[start : start + STRIP], both[start:]
+            K = self.block(rest, strip)
+            out[rest] += K @ weights[strip]
+            out[strip] += weights[rest[STRIP:]] @ K[STRIP:]
+        return out[rows]
+
+    def _matvec(self, cols: np.ndarray, coef: np.ndarray, rows: np.ndarray) -> np.ndarray:
         layout, result = self.formula.layout, np.zeros(len(rows))
         step = 4096 if layout.is_inverted else max(64, PACKED_NUMBERS // max(1, layout.width))
         for start in range(0, len(cols), step):

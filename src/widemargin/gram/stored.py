@@ -24,15 +24,16 @@ def _gather(K: Array, rows: Array, cols: Array, begin: int, end: int, out: Array
 def _add_rows(
     K: Array, rows: Array, coef: Array, cols: Array, begin: int, end: int, out: Array
 ) -> None:
-    for r in range(len(rows)):
-        corner, weight = rows[r] * K.shape[1], coef[r]
-        if len(cols):
-            for c in range(np.uint64(begin), np.uint64(end)):
-                out[c] += weight * element(K, corner + cols[c])
-        else:
-            source, target = K[rows[r], begin:end], out[begin:end]
-            for c in range(len(target)):
-                target[c] += weight * source[c]
+    width, last, span = K.shape[1], len(rows) - 1, range(np.uint64(begin), np.uint64(end))
+    for r in range(0, len(rows), 4):  # four streams keep the memory busy
+        a, b = rows[r] * width, rows[min(r + 1, last)] * width
+        c, d = rows[min(r + 2, last)] * width, rows[min(r + 3, last)] * width
+        wa, wb = coef[r], coef[r + 1] if r + 1 <= last else 0.0
+        wc, wd = coef[r + 2] if r + 2 <= last else 0.0, coef[r + 3] if r + 3 <= last else 0.0
+        for t in span:
+            at = cols[t] if len(cols) else np.int64(t)
+            half = out[t] + wa * element(K, a + at) + wb * element(K, b + at)
+            out[t] = half + wc * element(K, c + at) + wd * element(K, d + at)
 
 
 def gather(K: Array, rows: Array, cols: Array, workers: int) -> Array:
