@@ -7,13 +7,12 @@ from widemargin.solvers.iterate import Iterate
 
 Array = np.ndarray
 
-WHOLE = 1280  # a problem up to this size is its own working set
-WHOLE_IF_DEAR = 384  # plus four times the support vectors, which predict the entries needed
+WHOLE = 1280  # a problem up to this size may be its own working set
+WHOLE_AT_FIRST = 384  # plus four times the support vectors, which predict the entries needed
 NEWCOMERS = 256
 LARGEST = 2048  # SMO's tags can tell no more apart
-LARGEST_IF_DEAR = 1024
-SUBSAMPLE = 0.25
-SUBSAMPLE_FROM = 1500
+SUBSAMPLE = 1 / 3
+SUBSAMPLE_FROM = 1000
 NEAR_SHARE = 0.3  # for each variable that needs work, this many near ones stay active
 SHRINK_FROM = 400
 SHRINK_BELOW = 0.6
@@ -23,7 +22,8 @@ SHRINK_AT_MOST = 8  # times; a level in between catches violators for less than 
 def is_whole(iterate: Iterate) -> bool:
     if iterate.size > WHOLE:
         return False
-    return not iterate.gram.dear or iterate.size <= WHOLE_IF_DEAR + 4 * np.count_nonzero(iterate.b)
+    held = isinstance(iterate.gram, HeldGram)
+    return held or iterate.size <= WHOLE_AT_FIRST + 4 * np.count_nonzero(iterate.b)
 
 
 def subsample(iterate: Iterate) -> Array | None:
@@ -33,6 +33,8 @@ def subsample(iterate: Iterate) -> Array | None:
     more than they save.
     """
     gram, rows = iterate.gram, iterate.problem.samples
+    if iterate.shortlist is not None:
+        return None
     if iterate.size <= SUBSAMPLE_FROM or gram.dear or isinstance(gram, HeldGram) or iterate.b.any():
         return None
     drawn = np.random.default_rng(iterate.size).random(rows.max() + 1) < SUBSAMPLE
@@ -41,6 +43,8 @@ def subsample(iterate: Iterate) -> Array | None:
 
 def active(iterate: Iterate) -> Array | None:
     """The variables that need work and the nearest that do not, if they are few enough."""
+    if iterate.shortlist is not None:
+        return iterate.shortlist
     if iterate.size <= SHRINK_FROM or not iterate.b.any():
         return None
     urgency, count = iterate.urgencies()
@@ -55,9 +59,8 @@ def active(iterate: Iterate) -> Array | None:
 
 def block(iterate: Iterate, seed: int) -> Array:
     """The free variables, since they all move together, and the worst violators."""
-    free, largest, new = iterate.free(), LARGEST_IF_DEAR, NEWCOMERS
-    if not iterate.gram.dear:
-        largest, new = LARGEST, min(max(NEWCOMERS, len(free) // 2), LARGEST // 4)
-    if len(free) + new > largest:
-        free = np.random.default_rng(seed).permutation(free)[: largest - new]
+    free = iterate.free()
+    new = min(max(NEWCOMERS, len(free) // 2), LARGEST // 4)
+    if len(free) + new > LARGEST:
+        free = np.random.default_rng(seed).permutation(free)[: LARGEST - new]
     return np.sort(np.concatenate([free, iterate.worst(new, free)]))
