@@ -94,6 +94,9 @@ class Decoder:
             raise NewerFileError(f"the parameter {min(unknown)!r:.60} of {kind}")
         # The constructor supplies every parameter that was added after the file was written.
         value = cls(**{name: self.decode(part) for name, part in node["parameters"].items()})
+        for name in node["state"]:
+            derived = hasattr(inspect.getattr_static(cls, name, None), "__get__")
+            require(not derived, f"{kind} has no stored attribute {name!r}")
         vars(value).update({name: self.decode(part) for name, part in node["state"].items()})
         check_state(value)
         if hasattr(cls, "__setstate__"):

@@ -120,7 +120,7 @@ class Encoder:
                 return self._node("date", text=value.isoformat())
             case datetime.time():
                 return self._node("time", text=value.isoformat())
-            case datetime.timedelta():
+            case datetime.timedelta() if not getattr(value, "nanoseconds", 0):
                 return self._node("duration", microseconds=value // datetime.timedelta.resolution)
             case Decimal():
                 return self._node("decimal", text=str(value))

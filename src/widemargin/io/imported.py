@@ -50,7 +50,9 @@ class Imported(KernelModel):
         else:
             self.kernel = self._kernel = KERNELS[record.kernel_type](**record.parameters)
             self.first_index_ = int(not (vectors.indices == 0).any())
-            self.support_vectors_ = sparse.csr_matrix(vectors[:, self.first_index_ :])
+            kept = vectors[:, self.first_index_ :]
+            parts = kept.data, kept.indices, kept.indptr  # from these, the indices become 32-bit
+            self.support_vectors_ = sparse.csr_matrix(parts, kept.shape)
             rows, self.n_features_in_ = self.support_vectors_.shape
             self.support_ = np.arange(rows, dtype=np.int32)
         self.shape_fit_ = rows, self.n_features_in_
@@ -152,7 +154,8 @@ def estimator_of(record: LibsvmModel) -> Imported:
     model.probA_, model.probB_ = (
         np.empty((2, 0)) if by_label.sigmoids is None else by_label.sigmoids
     )
-    model.classes_, model.n_support_, model._multi_class = by_label.labels, by_label.sizes, "ovo"
+    model.classes_, model._multi_class = np.sort(record.labels), "ovo"
+    model.n_support_ = np.asarray(by_label.sizes, np.int32)
     return model._take(by_label, -1.0 if len(record.labels) == 2 else 1.0)
 
 

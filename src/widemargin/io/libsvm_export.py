@@ -94,7 +94,7 @@ def _classifier(model: LibsvmModel, predictor: Predictor) -> LibsvmModel:
             order = getattr(predictor.estimator, "_order", order[::-1])
     elif predictor.breaks_ties:
         raise InexpressibleError(
-            f"break_ties=True: a tied vote goes to the first label. {USE_ONNX}"
+            f"tied votes settled by the scores (break_ties): they go to the first label. {USE_ONNX}"
         )
     elif sizes is None:  # each pair's w is a vector of its first class
         first, second = pairs(len(labels))

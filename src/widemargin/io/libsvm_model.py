@@ -125,7 +125,7 @@ def read(file: BinaryIO) -> LibsvmModel:
 
 
 def _header(file: BinaryIO) -> dict[str, list[str]]:
-    header = {}
+    header: dict[str, list[str]] = {}
     for _ in range(HEADER_LINES):
         name, *words = file.readline().decode("utf-8-sig").split() or [""]
         if name == "SV":

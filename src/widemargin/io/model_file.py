@@ -52,10 +52,10 @@ def save(model: Any, path: PathLike) -> None:
         raise ValueError(f"The model holds over {LARGEST_TREE >> 20} MB of text, the limit.")
     Decoder(encoder.arrays.__getitem__).decode(json.loads(text)["model"])  # or it is not written
     with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
-        for name, content in {TREE: text, **encoder.arrays}.items():
+        for name, content in ({TREE: np.frombuffer(text, np.uint8)} | encoder.arrays).items():
             member = zipfile.ZipInfo(name)  # with no date, so that equal models give equal files
             member.external_attr = 0o644 << 16
-            archive.writestr(member, memoryview(content))
+            archive.writestr(member, content.data)
 
 
 def load(path: PathLike) -> Any:
@@ -93,7 +93,9 @@ def load(path: PathLike) -> Any:
         except MemoryError:
             raise
         except Exception as error:  # a malformed archive or tree can fail in any way
-            cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+            cause = (
+                f"{error} is missing" if isinstance(error, KeyError) else str(error) or repr(error)
+            )
             raise ValueError(f"{path} is damaged or incomplete: {cause[:200]}") from error
     if is_libsvm and os.path.exists(ranges := f"{path}.range"):
         warnings.warn(

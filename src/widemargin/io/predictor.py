@@ -9,7 +9,6 @@ from sklearn.base import is_classifier, is_regressor
 from widemargin.estimators.pipeline import Pipeline, Task
 from widemargin.estimators.preparation import Preparation
 from widemargin.io.consistency import check_is_model
-from widemargin.io.encoder import refusal
 from widemargin.io.kinds import kind_of
 from widemargin.kernels import RBF, Linear
 from widemargin.kernels.rows import dense
@@ -25,7 +24,8 @@ class InexpressibleError(ValueError):
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    """
+    """A model's function, apart from the estimator that holds it.
+
     Attributes
     ----------
     expansion : gives the scores on prepared rows; for a regression, in the target's units.
@@ -46,7 +46,8 @@ class Predictor:
         estimator = model.estimator if isinstance(model, Pipeline) else model
         estimator = getattr(estimator, "best_estimator_", estimator)
         if kind_of(estimator) is None:
-            raise ValueError(refusal(estimator))
+            name = f"{type(estimator).__module__}.{type(estimator).__name__}"
+            raise ValueError(f"Only widemargin's own models can be exported; got a {name}.")
         if not isinstance(model, Pipeline):
             model = _unprepared(estimator)
         expansion, scheme, minus_own = _expansion(estimator), None, False

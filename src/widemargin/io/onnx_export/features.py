@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import pandas as pd
 
 from widemargin.estimators import cells
 from widemargin.estimators.preparation import Column
@@ -15,32 +15,48 @@ def features(graph: Graph, predictor: Predictor) -> tuple[Value, Any]:
     """The new rows and the support vectors, both as numbers. Text becomes codes."""
     preparation, vectors = predictor.preparation, predictor.expansion.vectors
     markers = preparation.spelling.missing
-    if predictor.expansion.kernel is not None and not sparse.issparse(vectors):
-        vectors = np.asarray(vectors)
-        vectors = vectors[:, None] if vectors.ndim == 1 else vectors
-        if vectors.dtype.kind not in "biuf":
-            return _text(graph, predictor, vectors)
-        vectors = vectors.astype(np.float64)
+    if isinstance(vectors, pd.DataFrame):
+        if any(dtype.kind not in "biuf" for dtype in vectors.dtypes):
+            return _mixed_table(graph, vectors)
+        vectors = vectors.to_numpy(np.float64, na_value=np.nan)
+    if vectors.dtype.kind not in "biuf":
+        known, vectors = _coded(vectors.reshape(len(vectors), -1), "X")
+        if preparation.columns is None:
+            return graph.input("X", STRING, [ROWS, vectors.shape[1]]).codes(known), vectors
+        X = side_by_side([graph.input(c.name, STRING, [ROWS, 1]) for c in preparation.used])
+        return X.codes(_with_markers(known, markers)), vectors
     if preparation.columns is None:
         X = graph.input("X", DOUBLE, [ROWS, len(preparation.scale)])
     else:
         X = side_by_side([f for c in preparation.used for f in _column(graph, c, markers)])
-    return (X - preparation.offset) / preparation.scale if predictor.is_scaled else X, vectors
+    if predictor.is_scaled:
+        X = (X - preparation.offset) / preparation.scale
+    return X, vectors.astype(np.float64)
 
 
-def _text(graph: Graph, predictor: Predictor, vectors: np.ndarray) -> tuple[Value, np.ndarray]:
-    if not all(isinstance(cell, str) for cell in vectors.flat):
-        raise InexpressibleError(
-            "rows that mix text with numbers or missing values: its one input has one type"
-        )
-    words, codes = np.unique(vectors, return_inverse=True)
-    preparation, known = predictor.preparation, {word: code for code, word in enumerate(words)}
-    if preparation.columns is None:
-        X = graph.input("X", STRING, [ROWS, vectors.shape[1]])
-    else:
-        X = side_by_side([graph.input(c.name, STRING, [ROWS, 1]) for c in preparation.used])
-        known = _with_markers(known, preparation.spelling.missing)
-    return X.codes(known), codes.reshape(vectors.shape).astype(np.float64)
+def _mixed_table(graph: Graph, vectors: pd.DataFrame) -> tuple[Value, np.ndarray]:
+    inputs, columns = [], []
+    for name, column in vectors.items():
+        if column.dtype.kind in "biuf":
+            inputs.append(graph.input(str(name), DOUBLE, [ROWS, 1]))
+            columns.append(column.to_numpy(np.float64, na_value=np.nan))
+        else:
+            known, codes = _coded(column.to_numpy(object), f"the column {name!r}")
+            inputs.append(graph.input(str(name), STRING, [ROWS, 1]).codes(known))
+            columns.append(codes)
+    return side_by_side(inputs), np.column_stack(columns)
+
+
+def _coded(words: np.ndarray, where: str) -> tuple[dict[str, int], np.ndarray]:
+    """A code for each word, and the words as codes. The empty string stands for missing."""
+    missing = pd.isna(words)
+    if not all(isinstance(word, str) for word in words[~missing]):
+        raise InexpressibleError(f"the cells of {where}: an input is all numbers or all text")
+    if missing.any() and (words[~missing] == "").any():
+        raise InexpressibleError(f"both empty text and missing values in {where}")
+    distinct, codes = np.unique(np.where(missing, "", words), return_inverse=True)
+    known = {word: code for code, word in enumerate(distinct.tolist())}
+    return known, codes.reshape(words.shape).astype(np.float64)
 
 
 def _column(graph: Graph, column: Column, markers: tuple[str, ...]) -> list[Value]:

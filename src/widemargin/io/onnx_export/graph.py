@@ -57,7 +57,7 @@ class Graph:
         return Value(self, name)
 
     def new_name(self) -> str:
-        return f" {next(self.numbers)}"  # no column's name starts with a space
+        return f"widemargin/{next(self.numbers)}"
 
 
 @dataclass(frozen=True)

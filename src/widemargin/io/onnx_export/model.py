@@ -6,6 +6,7 @@ import numpy as np
 from onnx import ModelProto, helper
 
 from widemargin import __version__
+from widemargin.io.imported import Imported
 from widemargin.io.onnx_export.features import features
 from widemargin.io.onnx_export.graph import DOUBLE, ROWS, Graph, Value
 from widemargin.io.onnx_export.probabilities import probabilities
@@ -29,7 +30,8 @@ def onnx_model(predictor: Predictor) -> ModelProto:
     if predictor.task == "regression":
         graph.output("prediction", scores.take(0), DOUBLE, [ROWS])
     elif predictor.task == "outliers":
-        _write_labels(graph, np.array([1, -1]), scores.take(0).apply("Less", 0.0))
+        inside = "Greater" if isinstance(predictor.estimator, Imported) else "GreaterOrEqual"
+        _write_labels(graph, np.array([-1, 1]), scores.take(0).apply(inside, 0.0))
         graph.output("scores", scores.take(0), DOUBLE, [ROWS])
     else:
         _write_classifier(graph, predictor, scores)
@@ -67,6 +69,8 @@ def _write_classifier(graph: Graph, predictor: Predictor, scores: Value) -> None
     if isinstance(scheme, TwoClasses):
         shown, shape = scores.take(0), [ROWS]
         winner = shown > 0
+        if isinstance(predictor.estimator, Imported):  # a zero goes to the file's second label
+            winner = _largest(scores * [-1, 1], order[::-1])
     elif isinstance(scheme, OneVersusOne):
         signs = scheme.signs(np.arange(len(classes))).T
         votes = (scores > 0).as_double() @ signs + (signs < 0).sum(axis=0)
