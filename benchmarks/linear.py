@@ -40,11 +40,10 @@ def judged(split: Split, C: float, loss: str, coef: np.ndarray) -> dict[str, flo
     return {"objective": objective, "score": np.mean(predicted == split.y_test)}
 
 
-def ours(name: str) -> dict[str, dict[str, float]]:
+def ours(split: Split, C: float) -> dict[str, dict[str, float]]:
     from widemargin import LinearSVC
 
-    load, C = WORKLOADS[name]
-    split, results = load(), {}
+    results = {}
     for loss in POWERS:
         fit = partial(LinearSVC(C=C, loss=loss, fit_intercept=False).fit, split.X, split.y)
         seconds, model = timed(fit, slow=np.inf)
@@ -53,19 +52,25 @@ def ours(name: str) -> dict[str, dict[str, float]]:
     return results
 
 
-def liblinear(name: str, loss: str, best: float) -> dict[str, Any]:
+def liblinear(name: str, split: Split, C: float, loss: str, best: float) -> dict[str, Any]:
     """Its fastest solver at the loosest tolerance that is close enough; else the closest."""
     from liblinear import liblinearutil as api
+    from liblinear.liblinear import PRINT_STRING_FUN
 
-    load, C = WORKLOADS[name]
-    split = load()
     problem = api.problem(split.y, sparse.csr_matrix(split.X))
 
     def run(flags: str, slow: float) -> dict[str, Any]:
-        seconds, model = timed(lambda: api.train(problem, f"{flags} -c {C} -q"), slow=slow)
+        log: list[bytes] = []
+        parameters = api.parameter(f"{flags} -c {C}")
+        parameters.print_func = PRINT_STRING_FUN(log.append)
+        seconds, model = timed(lambda: api.train(problem, parameters), slow=slow)
+        capped = sum(b"max number of iterations" in line for line in log)
         order = np.argsort(model.get_labels())
-        coef = np.array([model.get_decfun(i)[0] for i in (order if len(order) > 2 else order[1:])])
-        return judged(split, C, loss, coef) | {"seconds": seconds, "flags": flags}
+        outputs = len(order) if len(order) > 2 else 1
+        coef = np.ctypeslib.as_array(model.w, (model.nr_feature, outputs)).T
+        coef = coef[order] if outputs > 1 else coef * (1 if order[0] else -1)
+        details = {"seconds": seconds, "flags": flags, "capped": capped >= len(coef)}
+        return judged(split, C, loss, coef) | details
 
     def rank(result: dict[str, Any]) -> tuple[float, float]:
         return max(result["objective"] / best - 1, ALLOWED_EXCESS), result["seconds"]
@@ -76,7 +81,9 @@ def liblinear(name: str, loss: str, best: float) -> dict[str, Any]:
             for tolerance in PEER_TOLERANCES:
                 tried.append(run(f"-s {solver} -e {tolerance}", slow=0))
                 excess, seconds = rank(min(tried, key=rank))
-                if excess == ALLOWED_EXCESS and tried[-1]["seconds"] >= seconds:
+                beaten = excess == ALLOWED_EXCESS and tried[-1]["seconds"] >= seconds
+                # Once all of its problems end at the cap, a tighter tolerance changes nothing.
+                if beaten or tried[-1]["capped"]:
                     break
         return min(tried, key=rank)["flags"]
 
@@ -86,8 +93,10 @@ def liblinear(name: str, loss: str, best: float) -> dict[str, Any]:
 def against_liblinear(names: list[str]) -> None:
     rows, ratios = [], []
     for name in names:
-        for loss, own in isolated(ours, name).items():
-            peer = isolated(liblinear, name, loss, own["objective"])
+        load, C = WORKLOADS[name]
+        split = load()
+        for loss, own in isolated(ours, split, C).items():
+            peer = isolated(liblinear, name, split, C, loss, own["objective"])
             ratios.append(peer["seconds"] / own["seconds"])
             rows.append([name, loss, *_cells(own, own), peer["flags"], *_cells(peer, own)])
             rows[-1].append(f"{ratios[-1]:.1f}")
@@ -102,18 +111,17 @@ def _cells(result: dict[str, float], own: dict[str, float]) -> list[str]:
     return [f"{result['seconds']:.3f}", f"{abs(excess):.3%}", f"{result['score']:.4f}"]
 
 
-def our_svc(name: str) -> tuple[float, float, float]:
+def our_svc(split: Split) -> tuple[float, float, float]:
     from widemargin import SVC
 
-    X, y, X_test, y_test = libsvm(name)
+    X, y, X_test, y_test = split
     seconds, model = timed(lambda: SVC(kernel="linear").fit(X, y), slow=np.inf)
     return seconds, model.certificate_.kkt_violation, model.score(X_test, y_test)
 
 
-def their_svc(name: str, loaded: Any) -> None:
+def their_svc(X: Any, y: np.ndarray, loaded: Any) -> None:
     from sklearn.svm import SVC
 
-    X, y, _, _ = libsvm(name, sparse=name == "a9a")
     loaded.set()
     SVC(kernel="linear", cache_size=2000).fit(X, y)
 
@@ -121,9 +129,10 @@ def their_svc(name: str, loaded: Any) -> None:
 def against_scikit_learn() -> None:
     rows, context = [], multiprocessing.get_context("spawn")
     for name in ("magic", "a9a"):
-        seconds, violation, score = isolated(our_svc, name)
+        split = libsvm(name, sparse=name == "a9a")
+        seconds, violation, score = isolated(our_svc, split)
         loaded = context.Event()
-        peer = context.Process(target=their_svc, args=(name, loaded))
+        peer = context.Process(target=their_svc, args=(split.X, split.y, loaded))
         peer.start()
         loaded.wait()
         start = time.perf_counter()

@@ -24,7 +24,7 @@ from widemargin.models.calibration import stratified_folds
 from widemargin.models.fit import Fit
 from widemargin.models.multiclass import strategy
 from widemargin.models.nystrom import LowRank
-from widemargin.models.nystrom_features import LandmarkFeatures, landmark_tiles
+from widemargin.models.nystrom_device import features_on
 from widemargin.models.nystrom_landmarks import choose_landmarks, weighted_sample
 from widemargin.solvers.budget import Budget
 from widemargin.solvers.linear.loss import POWERS, Loss
@@ -49,6 +49,7 @@ class _Nystrom(KernelSVM):
         "max_time": [None, *POSITIVE],
         "verbose": ["verbose"],
         "random_state": ["random_state"],
+        "device": [str],
     }
     rank: int
     random_state: Any
@@ -74,8 +75,10 @@ class _Nystrom(KernelSVM):
             candidates = sample[weighted_sample(weights[sample], count, rng)]
             gram = bind(kernel, self._taken(X, rows[candidates]), workers).exact
             chosen, K = choose_landmarks(gram, self.rank, rng, workers)
-            tiles = landmark_tiles(kernel, self._taken(X, rows[candidates[chosen]]))
-            features = LandmarkFeatures(tiles, K, X, rows, self.cache_size, workers)
+            landmarks = self._taken(X, rows[candidates[chosen]])
+            features = features_on(
+                self.device, kernel, landmarks, K, X, rows, self.cache_size, workers
+            )
             yield LowRank(candidates[chosen], features, KernelPenalty(K), budget)
 
     def _taken(self, X: Rows, rows: Array) -> Rows:
@@ -104,7 +107,7 @@ class NystromSVC(_Nystrom, BaseSVC):
     ----------
     rank : int, default=1000
         The most landmarks. Fewer are taken once they span the rest.
-    C, kernel, degree, gamma, coef0, class_weight, probability, n_jobs
+    C, kernel, degree, gamma, coef0, class_weight, probability, n_jobs, device
         As in `SVC`, with a finite C and any kernel but "precomputed".
     loss : {"squared_hinge", "hinge"}, default="squared_hinge"
         The hinge takes several times as many iterations.
@@ -132,7 +135,7 @@ class NystromSVC(_Nystrom, BaseSVC):
         It covers the low-rank problem, and its `kkt_violation` is the relative duality gap.
     n_iter_ : ndarray
         The Newton steps of each binary problem.
-    classes_, class_weight_, intercept_, margin_, n_support_, probA_, probB_
+    classes_, class_weight_, intercept_, n_support_, probA_, probB_
         As in `SVC`.
 
     Examples
@@ -171,6 +174,7 @@ class NystromSVC(_Nystrom, BaseSVC):
         verbose: bool = False,
         random_state: Any = None,
         n_jobs: int | None = None,
+        device: str = "cpu",
     ) -> None:
         self.rank = rank
         self.C = C
@@ -188,8 +192,9 @@ class NystromSVC(_Nystrom, BaseSVC):
         self.verbose = verbose
         self.random_state = random_state
         self.n_jobs = n_jobs
+        self.device = device
 
-    def _fit_problems(self, X: Rows, labels: Labels) -> tuple[tuple[Fit, ...], tuple]:
+    def _fit_labels(self, X: Rows, labels: Labels) -> None:
         positive, weight = strategy(len(labels.classes), "ovr").positive, labels.weight
         sigmoids: list[tuple] = [()] * len(positive)
         if self.probability:
@@ -204,7 +209,11 @@ class NystromSVC(_Nystrom, BaseSVC):
             return point
 
         with self._low_rank(X, labels.rows, labels.sample_weight) as model:
-            return self._solve(model, solver, len(positive)), tuple(sigmoids)
+            fits = self._solve(model, solver, len(positive))
+        self._set_classifier(X, labels, fits)
+        self._set_certificate(fits)
+        self.probA_, B = np.array(sigmoids).reshape(-1, 2).T.copy()
+        self.probB_ = self._libsvm_sign * B
 
 
 class NystromSVR(RegressorMixin, _Nystrom):
@@ -217,7 +226,7 @@ class NystromSVR(RegressorMixin, _Nystrom):
     loss : {"squared_epsilon_insensitive", "epsilon_insensitive"}
         The first is the default. The second is that of `SVR`, and takes more iterations.
     rank, C, kernel, degree, gamma, coef0, tol, cache_size, max_iter, max_time, verbose, \
-random_state, n_jobs
+random_state, n_jobs, device
         As in `NystromSVC`.
 
     Attributes
@@ -257,6 +266,7 @@ random_state, n_jobs
         verbose: bool = False,
         random_state: Any = None,
         n_jobs: int | None = None,
+        device: str = "cpu",
     ) -> None:
         self.rank = rank
         self.C = C
@@ -273,6 +283,7 @@ random_state, n_jobs
         self.verbose = verbose
         self.random_state = random_state
         self.n_jobs = n_jobs
+        self.device = device
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train on X and y. A row's weight multiplies its loss."""

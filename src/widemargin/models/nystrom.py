@@ -11,9 +11,9 @@ import numpy as np
 
 from widemargin.models.calibration import fit_sigmoid, folds_needed
 from widemargin.models.fit import Fit
-from widemargin.models.nystrom_features import LandmarkFeatures
 from widemargin.solvers.budget import Budget
 from widemargin.solvers.linear.loss import Loss
+from widemargin.solvers.linear.matrix import Features
 from widemargin.solvers.linear.penalty import KernelPenalty
 from widemargin.solvers.linear.solve import minimise, solve
 from widemargin.solvers.linear.watch import Point, Result, Watch
@@ -24,7 +24,7 @@ FOLD_TOL = 1e-3
 
 class LowRank(NamedTuple):
     landmarks: Array  # positions among the features' rows
-    features: LandmarkFeatures
+    features: Features
     penalty: KernelPenalty
     budget: Budget
 

@@ -22,6 +22,7 @@ class Features(Protocol):
     """A matrix with a row x for each sample, which need not be held in memory."""
 
     hessian_rows: float  # how many rows to estimate the first Hessian from
+    workers: int
 
     @property
     def shape(self) -> tuple[int, int]: ...
