@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from sklearn import get_config
 from sklearn.base import BaseEstimator
-from sklearn.utils import Tags
+from sklearn.utils import Tags, assert_all_finite
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import (
     _check_y,
@@ -21,7 +21,7 @@ from sklearn.utils.validation import (
 from widemargin._runtime.threads import own_threads
 from widemargin.estimators.kernel_choice import fitted_kernel, takes_numbers
 from widemargin.estimators.progress import progress_bar
-from widemargin.gram.bind import bind
+from widemargin.gram.device_gram import bind_on
 from widemargin.kernels import Linear
 from widemargin.kernels.base import FINITE, NON_NEGATIVE, POSITIVE
 from widemargin.kernels.rows import Rows, as_rows, canonical, dense, take
@@ -60,6 +60,7 @@ class KernelModel(BaseEstimator):
     gamma: float | str
     coef0: float
     n_jobs: int | None
+    device = "cpu"
 
     @property
     def coef_(self) -> Rows:
@@ -125,6 +126,9 @@ class KernelModel(BaseEstimator):
             )
         if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biuU"):
             y = _check_y(y, estimator=self, **target_checks)
+        if target_checks.get("y_numeric"):  # None and "nan" show only once they are numbers
+            y = y.astype(np.float64, copy=False)
+            assert_all_finite(y, input_name="y")
         if len(y) != X.shape[0]:
             check_consistent_length(X, y)
         return X, y
@@ -132,6 +136,7 @@ class KernelModel(BaseEstimator):
     def _new_rows(self, X: Any) -> Rows:
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
+        self._expansion.move_to(self.device)
         return self._checked(X, reset=False)
 
     def _checked(self, X: Any, *, reset: bool) -> Rows:
@@ -184,7 +189,7 @@ class KernelModel(BaseEstimator):
         return {name: value for name, value in vars(self).items() if name != "_expansion"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        self.__dict__.update(state)
         if self.__sklearn_is_fitted__():
             self._build_expansion()
 
@@ -210,6 +215,7 @@ class KernelSVM(KernelModel):
         "max_iter": [Interval(Integral, -1, None, closed="left")],
         "max_time": [Interval(Real, 0, None, closed="neither"), None],
         "warm_start": ["boolean"],
+        "device": [str],
     }
     tol: float
     cache_size: float
@@ -217,17 +223,23 @@ class KernelSVM(KernelModel):
     max_iter: int
     max_time: float | None
     warm_start: bool
+    n_iter_: Any  # a number, or one for each binary problem
 
     @contextmanager
     def _training(self, X: Rows, rows: Array, weights: Array) -> Iterator[Trainer]:
-        """A trainer whose Gram numbers the rows by their position in `rows`."""
+        """A trainer whose Gram numbers the rows by their position in `rows`.
+
+        Keep the fit before leaving, so that the progress bar ends on it.
+        """
         with own_threads(self.n_jobs) as workers, Budget(self.max_iter, self.max_time) as budget:
             X = self._fit_kernel(X, rows, weights)
             name = type(self).__name__
             with progress_bar(name, budget, self.tol) if self.verbose else nullcontext():
-                yield Trainer(
-                    bind(self._kernel, X, workers), self.tol, budget, self.cache_size, workers
-                )
+                gram = bind_on(self.device, self._kernel, X, self.cache_size, workers)
+                at_once = workers if self.device == "cpu" else 1  # a device has one cache
+                yield Trainer(gram, self.tol, budget, self.cache_size, at_once)
+                if budget.report and self.__sklearn_is_fitted__():
+                    budget.report(self.certificate_.kkt_violation, len(self.support_))
 
     def _earlier_coef(self, X: Rows, rows: Array, problems: int) -> sparse.csr_array | None:
         """For a warm start: the last fit's coefficients, by problem and by position in `rows`."""

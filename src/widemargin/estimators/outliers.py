@@ -47,6 +47,7 @@ class BaseOutliers(OutlierMixin, KernelSVM):
         n_jobs: int | None = None,
         warm_start: bool = False,
         max_time: float | None = None,
+        device: str = "cpu",
     ) -> None:
         self.kernel = kernel
         self.degree = degree
@@ -61,6 +62,7 @@ class BaseOutliers(OutlierMixin, KernelSVM):
         self.n_jobs = n_jobs
         self.warm_start = warm_start
         self.max_time = max_time
+        self.device = device
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Train on X; y is ignored. A row's weight acts exactly as that many copies of it."""
@@ -70,7 +72,7 @@ class BaseOutliers(OutlierMixin, KernelSVM):
             earlier = self._earlier_coef(X, rows, 1)
             with self._training(X, rows, weight) as trainer:
                 fit = self._fit(trainer, weight, None if earlier is None else earlier.toarray()[0])
-            self._set_fit(X, rows, fit)
+                self._set_fit(X, rows, fit)
         warn_unless_converged(self.certificate_, self.tol)
         return self
 
@@ -105,7 +107,7 @@ class OneClassSVM(BaseOutliers):
         The largest KKT violation that counts as converged. The coefficients sum to nu times
         the number of rows; where that is below 1, the violation is taken relative to it.
     kernel, degree, gamma, coef0, shrinking, cache_size, verbose, max_iter, n_jobs, warm_start, \
-max_time
+max_time, device
         As in `SVC`.
 
     Attributes
@@ -144,7 +146,8 @@ class SVDD(BaseOutliers):
         "precomputed" values need a constant diagonal, which new rows are taken to share.
     tol : float, default=1e-3
         As in `OneClassSVM`, and relative to the data's spread, so that units do not matter.
-    degree, gamma, coef0, shrinking, cache_size, verbose, max_iter, n_jobs, warm_start, max_time
+    degree, gamma, coef0, shrinking, cache_size, verbose, max_iter, n_jobs, warm_start, \
+max_time, device
         As in `SVC`.
 
     Attributes

@@ -1,5 +1,6 @@
 """Support vector classification."""
 
+import warnings
 from numbers import Real
 from typing import Any, ClassVar
 
@@ -9,7 +10,7 @@ from sklearn.utils._param_validation import Interval
 from widemargin.estimators.svc_base import BaseSVC
 from widemargin.estimators.weights import Labels
 from widemargin.models.multiclass import Strategy
-from widemargin.models.nu import check_feasible, solve_nu
+from widemargin.models.nu import largest_nu, solve_nu
 from widemargin.solvers.formulations import classification
 from widemargin.solvers.problem import Problem, Solution
 from widemargin.solvers.trainer import Solve
@@ -63,6 +64,8 @@ class SVC(BaseSVC):
         Start from the last fit's coefficients.
     max_time : float, default=None
         Seconds after which to return the best model so far.
+    device : str, default="cpu"
+        "cuda", "cuda:1" or "mps" trains and predicts on that GPU, through PyTorch.
 
     Attributes
     ----------
@@ -112,6 +115,7 @@ probA_, probB_, shape_fit_, support_, support_vectors_
         n_jobs: int | None = None,
         warm_start: bool = False,
         max_time: float | None = None,
+        device: str = "cpu",
     ) -> None:
         self.C = C
         self.kernel = kernel
@@ -133,6 +137,7 @@ probA_, probB_, shape_fit_, support_, support_vectors_
         self.n_jobs = n_jobs
         self.warm_start = warm_start
         self.max_time = max_time
+        self.device = device
 
     def _solved(
         self, solve: Solve, samples: Array, sign: Array, weight: Array, guess: Array | None
@@ -154,7 +159,7 @@ class NuSVC(BaseSVC):
         vectors. It can reach twice the smaller class's share of each binary problem.
     kernel, degree, gamma, coef0, shrinking, probability, tol, cache_size, class_weight, verbose, \
 max_iter, decision_function_shape, break_ties, random_state, multi_class, n_jobs, warm_start, \
-max_time
+max_time, device
         As in `SVC`, whose attributes it has too.
 
     Examples
@@ -195,6 +200,7 @@ max_time
         n_jobs: int | None = None,
         warm_start: bool = False,
         max_time: float | None = None,
+        device: str = "cpu",
     ) -> None:
         self.nu = nu
         self.kernel = kernel
@@ -215,9 +221,21 @@ max_time
         self.n_jobs = n_jobs
         self.warm_start = warm_start
         self.max_time = max_time
+        self.device = device
 
     def _check_labels(self, labels: Labels, scheme: Strategy) -> None:
-        check_feasible(self.nu, np.bincount(labels.codes, labels.weight), scheme)
+        nu, totals = self.nu * (1 - 1e-12), np.bincount(labels.codes, labels.sample_weight)
+        limit = largest_nu(totals * labels.class_weight, scheme)
+        if nu <= limit:
+            return
+        cause = f"nu={self.nu:g}, and the smaller class's weight allows at most {limit:.6g}"
+        if nu > largest_nu(totals, scheme):
+            raise ValueError(
+                f"specified nu is infeasible: {cause}, twice its share. Lower nu, or set "
+                "class_weight='balanced'."
+            )
+        # scikit-learn ignores class_weight here, so a program that ran there must not fail.
+        warnings.warn(f"class_weight is too uneven: {cause}, which is used instead.", stacklevel=4)
 
     def _solved(
         self, solve: Solve, samples: Array, sign: Array, weight: Array, guess: Array | None

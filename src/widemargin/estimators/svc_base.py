@@ -1,5 +1,6 @@
 """What SVC and NuSVC share: the binary problems of a fit, and probabilities."""
 
+import math
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -48,14 +49,7 @@ class BaseSVC(KernelClassifier, KernelSVM):
         """Train on X and y. A row's weight acts exactly as that many copies of it."""
         with self._all_or_nothing():
             X, y = self._training_data(X, y)
-            labels = weighted_labels(y, sample_weight, self.class_weight)
-            fits, sigmoids = self._fit_problems(X, labels)
-            self._set_classifier(X, labels, fits)
-            self._set_certificate(fits)
-            with np.errstate(divide="ignore"):
-                self.margin_ = 2 / np.sqrt([max(0.0, fit.squared_norm) for fit in fits])
-            self.probA_, B = np.array(sigmoids).reshape(-1, 2).T.copy()
-            self.probB_ = self._libsvm_sign * B
+            self._fit_labels(X, weighted_labels(y, sample_weight, self.class_weight))
         warn_unless_converged(self.certificate_, self.tol, self._if_stalled)
         return self
 
@@ -88,8 +82,7 @@ class BaseSVC(KernelClassifier, KernelSVM):
         """`probB_` is LIBSVM's, whose score for two classes speaks for the first."""
         return -1 if len(self.classes_) == 2 else 1
 
-    def _fit_problems(self, X: Rows, labels: Labels) -> tuple[tuple[Fit, ...], tuple]:
-        """Each binary problem's fit, and its sigmoid if probabilities are wanted."""
+    def _fit_labels(self, X: Rows, labels: Labels) -> None:
         scheme, weight = strategy(len(labels.classes), self.multi_class), labels.weight
         self._check_labels(labels, scheme)
         rows = scheme.rows(labels.codes)
@@ -106,8 +99,14 @@ class BaseSVC(KernelClassifier, KernelSVM):
             return Fit.of(*solved), sigmoid
 
         with self._training(X, labels.rows, labels.sample_weight) as trainer:
-            fits, sigmoids = zip(*trainer.map(fit_binary, rows), strict=True)
-        return fits, sigmoids
+            fits, sigmoids = zip(*trainer.map(fit_binary, rows, labels.codes), strict=True)
+            self._set_classifier(X, labels, fits)
+            self._set_certificate(fits)
+        self.margin_ = np.array(
+            [2 / math.sqrt(fit.squared_norm) if fit.squared_norm > 0 else np.inf for fit in fits]
+        )
+        self.probA_, B = np.array(sigmoids).reshape(-1, 2).T.copy()
+        self.probB_ = self._libsvm_sign * B
 
     def _check_labels(self, labels: Labels, scheme: Strategy) -> None:
         """Refuse, before any kernel is evaluated, classes that the parameters do not allow."""

@@ -32,12 +32,12 @@ class BaseSVR(RegressorMixin, KernelSVM):
             X, y = self._training_data(X, y, y_numeric=True)
             rows, weight = weighted_rows(sample_weight, len(y))
             samples, earlier = np.arange(len(rows)), self._earlier_coef(X, rows, 1)
-            problem = self._problem(samples, y[rows].astype(np.float64), self.C * weight)
+            problem = self._problem(samples, y[rows], self.C * weight)
             if earlier is not None:
                 problem = resumed(problem, two_sided(earlier.toarray()[0]))
             with self._training(X, rows, weight) as trainer:
                 fit = Fit.of(problem, trainer.solver(samples)(problem))
-            self._set_fit(X, rows, fit)
+                self._set_fit(X, rows, fit)
         warn_unless_converged(self.certificate_, self.tol)
         return self
 
@@ -64,7 +64,7 @@ class SVR(BaseSVR):
     tol : float, default=1e-3
         The largest KKT violation that counts as converged, in the units of y.
     kernel, degree, gamma, coef0, shrinking, cache_size, verbose, max_iter, n_jobs, warm_start, \
-max_time
+max_time, device
         As in `SVC`.
 
     Attributes
@@ -104,6 +104,7 @@ support_vectors_
         n_jobs: int | None = None,
         warm_start: bool = False,
         max_time: float | None = None,
+        device: str = "cpu",
     ) -> None:
         self.kernel = kernel
         self.degree = degree
@@ -119,6 +120,7 @@ support_vectors_
         self.n_jobs = n_jobs
         self.warm_start = warm_start
         self.max_time = max_time
+        self.device = device
 
     def _problem(self, samples: Array, y: Array, cost: Array) -> Problem:
         return regression(samples, y, cost, self.epsilon)
@@ -135,7 +137,7 @@ class NuSVR(BaseSVR):
         At most this share of the rows lies outside the tube, and at least this share are
         support vectors.
     C, kernel, degree, gamma, coef0, shrinking, tol, cache_size, verbose, max_iter, n_jobs, \
-warm_start, max_time
+warm_start, max_time, device
         As in `SVR`, whose attributes it has too.
 
     Examples
@@ -168,6 +170,7 @@ warm_start, max_time
         n_jobs: int | None = None,
         warm_start: bool = False,
         max_time: float | None = None,
+        device: str = "cpu",
     ) -> None:
         self.nu = nu
         self.C = C
@@ -183,6 +186,7 @@ warm_start, max_time
         self.n_jobs = n_jobs
         self.warm_start = warm_start
         self.max_time = max_time
+        self.device = device
 
     def _problem(self, samples: Array, y: Array, cost: Array) -> Problem:
         return nu_regression(samples, y, cost, self.nu)

@@ -71,7 +71,7 @@ def _near_margin(sign: Array, margin: Array) -> Array:
     """Each side's support vectors, whose `margin` is -inf, and as many of its nearest others."""
     near = np.zeros(len(sign), bool)
     for side in (sign > 0).nonzero()[0], (sign < 0).nonzero()[0]:
-        count = min(len(side), 2 * np.count_nonzero(np.isinf(margin[side])) + 4 * FOLDS)
+        count = min(len(side), 2 * int(np.isinf(margin[side]).sum()) + 4 * FOLDS)
         near[side[margin[side].argpartition(count - 1)[:count]]] = True
     return near.nonzero()[0]
 

@@ -17,18 +17,10 @@ FIRST_GOAL, LEAST = 1e-5, 1e-13  # violations, as shares of the largest that rho
 PATIENCE = 100  # steps a row, for rho to stand out from the violation
 
 
-def check_feasible(nu: float, totals: Array, scheme: Strategy) -> None:
+def largest_nu(totals: Array, scheme: Strategy) -> float:
     """`totals` is each class's weight. Both sides of a problem must supply nu / 2 of its weight."""
-    if isinstance(scheme, OneVersusOne):
-        limit = 2 * totals.min() / (totals.min() + totals.max())
-    else:
-        limit = 2 * totals.min() / totals.sum()
-    if nu > limit * (1 + 1e-12):
-        raise ValueError(
-            f"specified nu is infeasible: nu={nu:g}, and these classes allow at most {limit:.6g}, "
-            "twice the smaller class's share of the weight. Lower nu, or set "
-            "class_weight='balanced'."
-        )
+    others = totals.max() if isinstance(scheme, OneVersusOne) else totals.sum() - totals.min()
+    return float(2 * totals.min() / (totals.min() + others))
 
 
 def solve_nu(
@@ -37,8 +29,10 @@ def solve_nu(
     """The margins lie at scores of ±rho, and dividing by rho gives the solution for C = 1 / rho.
 
     The violation is divided too, so the tolerance has to follow rho as that comes to light.
+    A nu that these rows do not allow is lowered until they do.
     """
     order = sign.argsort(kind="stable")
+    nu = min(nu, 2 * np.bincount(sign > 0, weight).min() / weight.sum())
     problem = nu_classification(samples[order], sign[order], weight[order], nu)
     problem = resumed(problem, None if guess is None else guess[order])
     most = nu * weight.sum() * spread(solve.gram, samples)
@@ -49,10 +43,10 @@ def solve_nu(
         reached, steps = found.kkt_violation, steps + solution.steps
         if reached < solve.tol * rho or not found.converged:
             break
-        if rho > 2 * reached:
+        if rho > 2 * reached and found.primal < 0:  # which proves that there is a margin
             goal = 0.7 * solve.tol * rho
         elif reached > LEAST * most and steps < PATIENCE * (len(samples) + 1000):
-            goal = reached / 4
+            goal = reached / 2
         else:
             break
         problem = replace(problem, start=solution.b, gradient=solution.gradient)
