@@ -8,7 +8,7 @@ from scipy import sparse
 
 from widemargin._runtime.threads import own_threads, parallel_map
 from widemargin.gram.base import Basis, check_magnitude
-from widemargin.gram.bind import bind_basis
+from widemargin.gram.device_gram import basis_on
 from widemargin.kernels.base import Kernel
 from widemargin.kernels.rows import Rows, take
 from widemargin.models.multiclass import Strategy, pairs
@@ -26,6 +26,8 @@ class Expansion:
     A kernel of None means precomputed: `vectors` are then the numbers of training rows.
     """
 
+    device = "cpu"
+
     def __init__(
         self, kernel: Kernel | None, vectors: Rows, coef: Array, intercept: Array,
         class_sizes: Array | None = None,
@@ -35,6 +37,11 @@ class Expansion:
 
     def __reduce__(self) -> tuple:
         return Expansion, (self.kernel, self.vectors, self.coef, self.intercept, self.class_sizes)
+
+    def move_to(self, device: str) -> None:
+        if device != self.device:
+            self.device = device
+            vars(self).pop("_basis", None)
 
     def scores(
         self, X: Rows, n_jobs: int | None = None, then: Callable[[Array], Array] = np.asarray
@@ -80,9 +87,8 @@ class Expansion:
     @cached_property
     def _basis(self) -> Basis:
         sizes = [self.coef.shape[1]] if self.class_sizes is None else self.class_sizes
-        return bind_basis(
-            self.kernel, self.vectors, self.coef, np.concatenate([[0], np.cumsum(sizes)])
-        )
+        edges = np.concatenate([[0], np.cumsum(sizes)])
+        return basis_on(self.device, self.kernel, self.vectors, self.coef, edges)
 
     @cached_property
     def _sensitivity(self) -> float:

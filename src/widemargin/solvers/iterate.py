@@ -27,6 +27,8 @@ class Totals(NamedTuple):
 class Iterate:
     """Everything in the outer loop that touches all variables goes through this class."""
 
+    shortlist: Array | None = None  # if the gradient lives elsewhere: where g is at hand
+
     def __init__(self, gram: Gram, problem: Problem, g: Array | None = None) -> None:
         self.gram, self.problem, self.size = gram, problem, len(problem.samples)
         self.b = problem.start.copy()

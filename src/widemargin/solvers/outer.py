@@ -12,6 +12,7 @@ from widemargin.solvers.certificate import StopReason
 from widemargin.solvers.iterate import Iterate
 from widemargin.solvers.newton import newton
 from widemargin.solvers.problem import Problem, Solution
+from widemargin.solvers.remote import beside_the_rows
 from widemargin.solvers.smo import smo
 from widemargin.solvers.verdict import judge
 from widemargin.solvers.watch import MarginWatch, StallWatch
@@ -20,7 +21,7 @@ Array = np.ndarray
 
 ROUND_GAIN = 0.05  # SMO leaves a working set when its violation has shrunk to this share,
 PART_GAIN = 0.1  # and the loop leaves a part of the problem at this share,
-NEARLY_THERE = 30  # unless the goal is within this factor
+NEARLY_THERE = 100  # unless the goal is within this factor
 ROUND_STEPS, STEPS_PER_VARIABLE = 1500, 3  # then a look at whether to shrink or to call Newton
 SMALL = 256  # problems up to this size are solved far past `tol`, since that is nearly free
 FINE = 1e-8  # of `tol`
@@ -40,14 +41,15 @@ def solve(
     """Solve to a KKT violation of `tol`, or say why not."""
     small = len(problem.samples) <= SMALL
     hard = problem.unbounded and problem.cost is None
-    iterate = Iterate(gram.exact if small or hard else gram, problem)
+    iterate = Iterate(gram.refined() if hard else gram.exact if small else gram, problem)
     rounding = gram.rounding if problem.gradient is not None else iterate.gram.rounding
     descent = Descent(budget, spent, MarginWatch(gram, problem) if problem.unbounded else None)
     for attempt in range(ATTEMPTS):
         rough = iterate.gram.rounding is not None
         # Aiming below `tol` leaves room for the rounding that verification will uncover.
         goal = tol * (0.6 if attempt or (rough and certify) else 0.99)
-        reason = descent.run(iterate, goal, polish=small and certify)
+        with beside_the_rows(iterate) as working:
+            reason = descent.run(working, goal, polish=small and certify)
         if small:
             iterate.recompute()
         trusted = small or not (certify or iterate.noise() > 10 * tol)
@@ -55,7 +57,7 @@ def solve(
         if violation <= tol or reason in ("max_iter", "max_time"):
             break
         if rough and (reason == "stalled" or attempt or violation > 10 * tol):
-            iterate.gram = iterate.gram.exact
+            iterate.gram = iterate.gram.refined()
         elif reason == "stalled":
             break
     if violation <= tol:

@@ -12,6 +12,7 @@ from widemargin.estimators import cells
 from widemargin.estimators.cells import Spelling
 from widemargin.estimators.pipeline import Pipeline, Task
 from widemargin.estimators.preparation import Preparation, find, listed, select
+from widemargin.gram.device import find as find_device
 from widemargin.io.grid import Notify, numbered
 from widemargin.io.imported import Imported
 from widemargin.io.libsvm_data import aligned, read_matrices
@@ -46,6 +47,8 @@ def use_device(estimator: Any, device: str) -> None:
     """Predict on this device, whichever one the model was trained on."""
     estimator = getattr(estimator, "best_estimator_", estimator)
     if "device" in estimator.get_params(deep=False):
+        if device != "cpu":
+            find_device(device)  # asked for by name, so the CPU must not stand in for it
         estimator.set_params(device=device)
     elif device != "cpu":
         raise ValueError(f"--device does not apply to a {type(estimator).__name__}.")
