@@ -1,0 +1,170 @@
+"""A small fitted model of every kind, with rows to predict."""
+
+import tempfile
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.model_selection import KFold
+from threadpoolctl import ThreadpoolController
+
+import widemargin as wm
+from widemargin import kernels as k
+from widemargin.estimators.pipeline import Pipeline
+from widemargin.estimators.preparation import Column, Preparation
+
+TRAINING = 30
+METHODS = ("predict", "decision_function", "predict_proba")
+
+_random = np.random.default_rng(0)
+X = _random.uniform(0, 2, (TRAINING + 60, 3)).round(2) * (_random.random((TRAINING + 60, 3)) < 0.8)
+AMOUNT = (X @ [1.0, -1.0, 0.5] + _random.normal(0, 0.3, len(X))).round(2)
+TWO = np.where(np.median(AMOUNT) < AMOUNT, 5, -3)
+FOUR = np.array([7, -1, 3, 20])[AMOUNT.argsort().argsort() * 4 // len(X)]
+WORDS = np.array([f"größe {label}" for label in FOUR])
+GRAM = k.RBF(0.5)(X, X[:TRAINING])
+SEQUENCES = np.array(["".join(row) for row in _random.choice([*"ACG"], (len(X), 6))], object)
+SYMBOLS = _random.choice(["red", "green", "blue"], (len(X), 2)).astype(object)
+FRAME = pd.DataFrame(X, columns=["a", "b", "c"])
+TABLE = FRAME.assign(
+    b=np.where(X[:, 1] > 1.7, np.nan, X[:, 1]),
+    colour=np.where(X[:, 0] > 1.7, "NA", SYMBOLS[:, 0]),
+    day=(np.datetime64("2020-01-01") + _random.integers(0, 60, len(X))).astype(str),
+)
+COLUMNS = [Column(name, "number") for name in "abc"]
+COLUMNS += [Column("colour", "category"), Column("day", "date")]
+
+
+def fitted(estimator, rows, y=None):
+    estimator.fit(rows[:TRAINING], None if y is None else y[:TRAINING])
+    return estimator, rows[TRAINING:]
+
+
+def piped(estimator, rows, y, task, columns=None, scaling="standard", **options):
+    train = rows[:TRAINING]
+    preparation = Preparation.learn(train, np.ones(TRAINING), scaling, columns, **options)
+    estimator.fit(preparation.transform(train), y[:TRAINING])
+    pipeline = Pipeline(preparation, estimator, task, "target")
+    if task == "regression":
+        pipeline.target_offset, pipeline.target_scale = 1000.0, 30.0
+    return pipeline, rows[TRAINING:]
+
+
+thread_pools = cache(ThreadpoolController)
+
+
+@contextmanager
+def libsvm():
+    """Its Python interface, on one thread: more crawl on small problems when the cores are busy."""
+    svmutil = pytest.importorskip("libsvm.svmutil")
+    with thread_pools().limit(limits=1, user_api="openmp"):
+        yield svmutil
+
+
+def trained_by_libsvm(path, rows, y, options, first=1):
+    nodes = [dict(enumerate(row, first)) for row in rows.tolist()]
+    with libsvm() as svmutil:
+        svmutil.svm_save_model(str(path), svmutil.svm_train(y.tolist(), nodes, f"-q {options}"))
+    return wm.load(path)
+
+
+def from_libsvm(options, y):
+    with tempfile.TemporaryDirectory() as folder:
+        model = trained_by_libsvm(Path(folder, "model"), X[:TRAINING], y[:TRAINING], options)
+    return model, X[TRAINING:]
+
+
+def with_kernel(kernel, rows=X):
+    return lambda: fitted(wm.SVC(kernel=kernel, C=10), rows, FOUR)
+
+
+def calibrated(y, **options):
+    return lambda: fitted(wm.SVC(C=10, probability=True, random_state=0, **options), X, y)
+
+
+RECIPES = {
+    "SVC": lambda: fitted(wm.SVC(class_weight={7: 2.0}), X, FOUR),
+    "SVC-binary": lambda: fitted(wm.SVC(kernel="poly", coef0=1), X, TWO),
+    "SVC-hard-margin": lambda: fitted(wm.SVC(C=np.inf, gamma=5.0), X, TWO),
+    "SVC-sparse": lambda: fitted(wm.SVC(), sparse.csr_matrix(X), FOUR),
+    "SVC-text-labels": lambda: fitted(wm.SVC(), FRAME, WORDS),
+    "SVC-one-versus-all": lambda: fitted(wm.SVC(multi_class="ovr"), X, FOUR),
+    "SVC-break-ties": lambda: fitted(wm.SVC(break_ties=True), X, FOUR),
+    "SVC-pair-scores": lambda: fitted(wm.SVC(decision_function_shape="ovo"), X, FOUR),
+    "SVC-precomputed": lambda: fitted(wm.SVC(kernel="precomputed"), GRAM, FOUR),
+    "SVC-probability": calibrated(FOUR),
+    "SVC-probability-binary": calibrated(TWO),
+    "SVC-probability-one-versus-all": calibrated(FOUR, multi_class="ovr"),
+    "NuSVC": lambda: fitted(wm.NuSVC(nu=0.3), X, FOUR),
+    "SVR": lambda: fitted(wm.SVR(), X, AMOUNT),
+    "SVR-empty": lambda: fitted(wm.SVR(epsilon=50), X, AMOUNT),
+    "NuSVR": lambda: fitted(wm.NuSVR(), X, AMOUNT),
+    "OneClassSVM": lambda: fitted(wm.OneClassSVM(), X),
+    "SVDD": lambda: fitted(wm.SVDD(), X),
+    "SVDD-precomputed": lambda: fitted(wm.SVDD(kernel="precomputed"), GRAM),
+    "SVDD-composed": lambda: fitted(
+        wm.SVDD(kernel=2 * k.OnColumns(k.Polynomial(2), [0, 2]) + k.Laplacian()), X
+    ),
+    "LinearSVC": lambda: fitted(wm.LinearSVC(), X, FOUR),
+    "LinearSVC-binary": lambda: fitted(wm.LinearSVC(fit_intercept=False), X, TWO),
+    "LinearSVR": lambda: fitted(wm.LinearSVR(), X, AMOUNT),
+    "LPClassifier": lambda: fitted(wm.LPClassifier(C=5, decision_function_shape="ovo"), X, FOUR),
+    "LPClassifier-kernel": lambda: fitted(wm.LPClassifier(C=5, kernel="rbf"), X, TWO),
+    "KernelPerceptron": lambda: fitted(wm.KernelPerceptron(gamma=5.0), X, FOUR),
+    "SVCCV": lambda: fitted(wm.SVCCV(Cs=[1, 10], gammas=[0.1, 1], cv=KFold(2)), X, FOUR),
+    "SVRCV": lambda: fitted(wm.SVRCV(Cs=[1, 10], gammas=[0.1, 1], cv=2), X, AMOUNT),
+    "NystromSVC": lambda: fitted(wm.NystromSVC(rank=8), X, FOUR),
+    "NystromSVC-probability": lambda: fitted(wm.NystromSVC(rank=8, probability=True), X, TWO),
+    "NystromSVR": lambda: fitted(wm.NystromSVR(rank=8), X, AMOUNT),
+    "Linear": with_kernel(k.Linear()),
+    "Polynomial": with_kernel(k.Polynomial(2, 0.3, 1.1)),
+    "RBF": with_kernel(k.RBF(0.7)),
+    "Sigmoid": with_kernel(k.Sigmoid(0.1, -0.3)),
+    "Laplacian": with_kernel(k.Laplacian(0.7)),
+    "Mahalanobis": with_kernel(k.Mahalanobis()),
+    "Chi2": with_kernel(k.Chi2(0.7)),
+    "Overlap": with_kernel(k.Overlap(), SYMBOLS),
+    "Overlap-codes": with_kernel(k.Overlap(), np.where(X > 1.7, np.nan, X.round())),
+    "Spectrum": with_kernel(k.Spectrum(2), SEQUENCES),
+    "OnColumns": with_kernel(
+        k.OnColumns(k.RBF(), ["a", "c"]) * k.OnColumns(k.Overlap(), "colour"), TABLE
+    ),
+    "composed": with_kernel(0.3 * k.OnColumns(k.RBF(), "b") + k.Laplacian(norm=1) + 1, FRAME),
+    "Pipeline": lambda: piped(wm.SVC(), TABLE, WORDS, "classification", COLUMNS),
+    "Pipeline-numbers": lambda: piped(wm.SVR(), FRAME, AMOUNT, "regression", COLUMNS[:3]),
+    "Pipeline-array": lambda: piped(wm.SVC(), X, FOUR, "classification", scaling="range"),
+    "Pipeline-sparse": lambda: piped(
+        wm.OneClassSVM(), sparse.csr_matrix(X), TWO, "outliers", scaling="maxabs", first_index=0
+    ),
+    "Pipeline-symbols": lambda: piped(
+        wm.SVC(kernel=k.Overlap()), TABLE, TWO, "classification", [Column("colour", "symbol")]
+    ),
+    "LibsvmClassifier": lambda: from_libsvm("-c 10", FOUR),
+    "LibsvmClassifier-probability": lambda: from_libsvm("-b 1", FOUR),
+    "LibsvmRegressor": lambda: from_libsvm("-s 3", AMOUNT),
+    "LibsvmOneClass": lambda: from_libsvm("-s 2", TWO),
+}
+
+
+@cache
+def case(name):
+    """The fitted model and its test rows. They are shared, so change neither."""
+    return RECIPES[name]()
+
+
+def answers(model, rows):
+    return {name: getattr(model, name)(rows) for name in METHODS if hasattr(model, name)}
+
+
+def assert_same_answers(found, expected, tolerance=0.0):
+    assert found.keys() == expected.keys()
+    for name, values in expected.items():
+        if np.asarray(values).dtype.kind == "f":
+            assert np.shape(found[name]) == np.shape(values)
+            np.testing.assert_allclose(found[name], values, rtol=tolerance, atol=tolerance)
+        else:
+            assert np.asarray(found[name]).tolist() == np.asarray(values).tolist()

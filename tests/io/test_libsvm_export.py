@@ -1,0 +1,145 @@
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from tests.io import catalogue
+from tests.io.catalogue import FOUR, RECIPES, TWO, X, case
+from widemargin import SVC, SVR, load
+from widemargin.io.export import export
+
+REFUSED = {
+    "SVC-text-labels": "the labels 'größe -1'",
+    "SVC-one-versus-all": "one versus all",
+    "SVC-probability-one-versus-all": "one versus all",
+    "LinearSVC": "one versus all",
+    "NystromSVC": "one versus all",
+    "SVC-break-ties": "break_ties",
+    "KernelPerceptron": "tied votes",
+    "SVDD-composed": "the kernel",
+    "composed": "the kernel",
+    "Overlap-codes": "Overlap",
+    "Pipeline": "missing values in the column 'b'",
+    "Pipeline-symbols": "column 'colour'",
+} | {k: k for k in ("Laplacian", "Mahalanobis", "Chi2", "Overlap", "Spectrum", "OnColumns")}
+PIPELINES = ["Pipeline-numbers", "Pipeline-array", "Pipeline-sparse"]
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "exported.model"
+
+
+def dense(rows):
+    return rows.toarray() if sparse.issparse(rows) else np.asarray(rows)
+
+
+def libsvm_answers(path, rows, first=1):
+    """Its labels, its scores or probabilities, and the model."""
+    with catalogue.libsvm() as svmutil:
+        model = svmutil.svm_load_model(str(path))
+        serial = {0: 1} if model.param.kernel_type == svmutil.kernel_names.PRECOMPUTED else {}
+        nodes = [serial | dict(enumerate(row, first)) for row in dense(rows).tolist()]
+        if model.get_svm_type() == svmutil.svm_forms.NU_SVC:
+            # It predicts alike, and the wrapper overruns its one slot for a nu_svc's several scores.
+            model.param.svm_type = svmutil.svm_forms.C_SVC
+        options = "-q -b 1" if model.is_probability_model() else "-q"
+        labels, _, values = svmutil.svm_predict([], nodes, model, options)
+    return np.array(labels), np.array(values), model
+
+
+@pytest.mark.parametrize("name", [name for name in RECIPES if name not in [*REFUSED, *PIPELINES]])
+def test_libsvm_gives_our_predictions(name, path):
+    model, rows = case(name)
+    assert export(model, path, "libsvm") == [path]
+    np.testing.assert_allclose(libsvm_answers(path, rows)[0], model.predict(rows), atol=1e-11)
+    np.testing.assert_allclose(load(path).predict(rows), model.predict(rows), atol=1e-11)
+
+
+@pytest.mark.parametrize("name", ["SVC-binary", "SVC-pair-scores", "LinearSVC-binary", "SVDD"])
+def test_libsvm_gives_our_scores(name, path):
+    model, rows = case(name)
+    export(model, path, "libsvm")
+    scores = libsvm_answers(path, rows)[1].squeeze()
+    np.testing.assert_allclose(scores, model.decision_function(rows), atol=1e-11)
+
+
+@pytest.mark.parametrize(
+    ("name", "tolerance"),
+    [("SVC-probability-binary", 1e-7), ("SVC-probability", 0.005)],  # LIBSVM's clip; its stop
+)
+def test_libsvm_gives_our_probabilities(name, tolerance, path):
+    model, rows = case(name)
+    export(model, path, "libsvm")
+    _, found, theirs = libsvm_answers(path, rows)
+    assert theirs.get_labels() == model.classes_.tolist()
+    np.testing.assert_allclose(found, model.predict_proba(rows), rtol=0, atol=tolerance)
+
+
+def test_ties_go_the_same_way(path):
+    random = np.random.default_rng(0)
+    train, rows = random.normal(size=(60, 2)), random.normal(size=(300, 2))
+    model = SVC(C=100, gamma=0.5).fit(train, random.integers(0, 8, 60))
+    assert model.ambiguous(rows).sum() > 10
+    export(model, path, "libsvm")
+    assert (libsvm_answers(path, rows)[0] == model.predict(rows)).all()
+    model = SVC(kernel="linear").fit([[-1], [1]], [4, 9])
+    assert model.decision_function([[0]]) == 0
+    export(model, path, "libsvm")
+    assert libsvm_answers(path, [[0]])[0] == model.predict([[0]])
+
+
+@pytest.mark.parametrize("name", PIPELINES)
+def test_the_scaling_travels_as_a_range_file(name, path):
+    model, rows = case(name)
+    _, ranges = export(model, path, "libsvm")
+    assert ranges.read_text().startswith("x\n-1 1\n")
+    index, low, high = np.loadtxt(ranges, skiprows=2, unpack=True)
+    scaled = -1 + 2 * (dense(rows) - low) / (high - low)
+    assert index[0] == model.preparation.first_index
+    found = libsvm_answers(path, scaled, int(index[0]))[0]
+    np.testing.assert_allclose(found, model.predict(rows), rtol=1e-12)
+    with pytest.warns(UserWarning, match="svm-scale -r"):
+        load(path)
+
+
+@pytest.mark.skipif(not shutil.which("svm-scale"), reason="LIBSVM's programs are not installed")
+@pytest.mark.parametrize("name", PIPELINES)
+def test_libsvms_programs_give_our_predictions(name, path, tmp_path):
+    model, rows = case(name)
+    _, ranges = export(model, path, "libsvm")
+    raw, scaled, out = (tmp_path / file for file in ("raw", "scaled", "out"))
+    first = model.preparation.first_index
+    lines = (" ".join(f"{j}:{x}" for j, x in enumerate(row, first) if x) for row in dense(rows))
+    raw.write_text("".join(f"0 {line}\n" for line in lines))
+    scaled.write_bytes(subprocess.check_output(["svm-scale", "-r", ranges, raw]))
+    subprocess.check_output(["svm-predict", scaled, path, out])
+    np.testing.assert_allclose(np.loadtxt(out), model.predict(rows), rtol=1e-6)  # it prints %g
+
+
+def test_an_earlier_range_file_does_not_outlive_its_model(path):
+    _, ranges = export(case("Pipeline-array")[0], path, "libsvm")
+    assert export(case("SVC")[0], path, "libsvm") == [path, ranges]
+    assert ranges.read_text() == "x\n-1 1\n1 -1.0 1.0\n2 -1.0 1.0\n3 -1.0 1.0\n"
+
+
+@pytest.mark.parametrize(("name", "cause"), REFUSED.items())
+def test_what_the_format_cannot_hold_is_refused_by_name(name, cause, path):
+    path.write_text("earlier")
+    with pytest.raises(ValueError, match=f"LIBSVM's format cannot express .*{cause}"):
+        export(case(name)[0], path, "libsvm")
+    assert [file.read_text() for file in path.parent.iterdir()] == ["earlier"]
+
+
+def test_other_refusals(path):
+    ball, _ = catalogue.fitted(catalogue.wm.SVDD(kernel="linear"), X)
+    for model, format, cause in [
+        (ball, "libsvm", "SVDD"),
+        (SVC().fit(X, TWO * 2**31), "libsvm", "32-bit"),
+        (SVC().fit(X, FOUR), "pmml", "'libsvm' or 'onnx'"),
+        (SVR(), "libsvm", "not fitted"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            export(model, path, format)
