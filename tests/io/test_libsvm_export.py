@@ -43,7 +43,7 @@ def libsvm_answers(path, rows, first=1):
         serial = {0: 1} if model.param.kernel_type == svmutil.kernel_names.PRECOMPUTED else {}
         nodes = [serial | dict(enumerate(row, first)) for row in dense(rows).tolist()]
         if model.get_svm_type() == svmutil.svm_forms.NU_SVC:
-            # It predicts alike, and the wrapper overruns its one slot for a nu_svc's several scores.
+            # It predicts alike, and the wrapper overruns its one slot for a nu_svc's scores.
             model.param.svm_type = svmutil.svm_forms.C_SVC
         options = "-q -b 1" if model.is_probability_model() else "-q"
         labels, _, values = svmutil.svm_predict([], nodes, model, options)
