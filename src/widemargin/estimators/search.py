@@ -38,7 +38,7 @@ class SVCCV(ClassifierMixin, BaseSearch):
     random_state : int, RandomState or None, default=None
         Seeds the subsamples of large data (None acts as 0), and the folds of `probability=True`.
     kernel, degree, coef0, class_weight, probability, multi_class, slack_power, tol, cache_size, \
-n_jobs
+n_jobs, device
         As in `SVC`.
 
     Attributes
@@ -94,6 +94,7 @@ n_jobs
         verbose: bool = False,
         max_time: float | None = None,
         random_state: Any = None,
+        device: str = "cpu",
     ) -> None:
         self.Cs = Cs
         self.gammas = gammas
@@ -112,6 +113,7 @@ n_jobs
         self.verbose = verbose
         self.max_time = max_time
         self.random_state = random_state
+        self.device = device
 
     def decision_function(self, X: Any) -> Array:
         """The signed scores of the refitted model."""
@@ -153,7 +155,7 @@ class SVRCV(RegressorMixin, BaseSearch):
     epsilons : list of float, default=None
         The half-widths of the tube to try, in the units of y. None searches adaptively.
     Cs, gammas, cv, scoring, kernel, degree, coef0, tol, cache_size, n_jobs, verbose, max_time, \
-random_state
+random_state, device
         As in `SVCCV`. The default folds are not stratified, and the default score is R².
 
     Attributes
@@ -194,6 +196,7 @@ random_state
         verbose: bool = False,
         max_time: float | None = None,
         random_state: Any = None,
+        device: str = "cpu",
     ) -> None:
         self.Cs = Cs
         self.gammas = gammas
@@ -209,6 +212,7 @@ random_state
         self.verbose = verbose
         self.max_time = max_time
         self.random_state = random_state
+        self.device = device
 
     @property
     def epsilon_(self) -> float:

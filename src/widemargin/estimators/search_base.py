@@ -15,13 +15,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from widemargin._runtime.threads import own_threads
 from widemargin.estimators.base import KernelSVM
+from widemargin.estimators.dask_input import cluster_of, refusal
 from widemargin.estimators.kernel_choice import fitted_kernel
 from widemargin.estimators.search_scoring import Scoring, default_score
 from widemargin.estimators.weights import checked_weights
 from widemargin.kernels import Kernel
 from widemargin.kernels.rows import Rows
 from widemargin.models.search.family import Family, gamma_name, with_gamma
-from widemargin.models.search.path import OutOfTime
+from widemargin.models.search.lockstep import OutOfTime
 from widemargin.models.search.plan import Grid, Plan
 from widemargin.models.search.results import Trial, best, table
 from widemargin.models.search.tasks import Fold, Point, Task
@@ -42,6 +43,7 @@ class BaseSearch(BaseEstimator):
 
     _parameter_constraints: ClassVar[dict[str, list]] = {
         **{name: KernelSVM._parameter_constraints[name] for name in SHARED},
+        "device": [str],
         "Cs": ["array-like", None],
         "gammas": ["array-like", None],
         "cv": ["cv_object"],
@@ -51,6 +53,7 @@ class BaseSearch(BaseEstimator):
     __metadata_request__fit: ClassVar = {"groups": True}
     _refitted: ClassVar[type]
     _default_scoring: ClassVar[str]
+    device = "cpu"
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Search, then train the best model on all of X and y.
@@ -59,6 +62,8 @@ class BaseSearch(BaseEstimator):
         for `cv`, they ask for folds that keep each group whole.
         """
         self._validate_params()
+        if cluster_of(X):
+            raise refusal(type(self).__name__, "Search on a sample, then fit its best_params_. ")
         plain = self._model(Point(1.0, 0.0, None))
         rows, labels = plain._training_data(X, y, **self._target_checks)
         weight = checked_weights(sample_weight, len(labels))
@@ -69,7 +74,8 @@ class BaseSearch(BaseEstimator):
         if self.scoring not in (None, self._default_scoring):
             weighted = sample_weight is not None
             scorer = Scoring(self.scoring, self._model, X, labels, classes, weighted=weighted)
-        trials = self._search(task, Family(self._family_kernel(rows), rows, weight), scorer)
+        family = Family(self._family_kernel(rows), rows, weight, self.device, self.cache_size)
+        trials = self._search(task, family, scorer)
         chosen = best(trials)
         self.best_estimator_ = self._model(chosen.point).fit(X, labels, sample_weight)
         self.cv_results_, self.n_splits_ = table(trials), len(task.folds)
@@ -121,6 +127,7 @@ class BaseSearch(BaseEstimator):
     @property
     def _fitted(self) -> Any:
         check_is_fitted(self)
+        self.best_estimator_.device = self.device
         return self.best_estimator_
 
     _target_checks: ClassVar[dict[str, Any]] = {}
@@ -187,7 +194,8 @@ class BaseSearch(BaseEstimator):
         grid = self._grid(family.kernel)
         random = check_random_state(0 if self.random_state is None else self.random_state)
         with own_threads(self.n_jobs) as workers, Budget(max_time=self.max_time) as budget:
-            session = Session(scorer, self.tol, budget, self.cache_size, workers)
+            at_once = workers if self.device == "cpu" else 1  # a device has one cache
+            session = Session(scorer, self.tol, budget, self.cache_size, at_once)
             plan = Plan(session, task, family, grid)
             try:
                 with _progress(type(self).__name__, session) if self.verbose else nullcontext():

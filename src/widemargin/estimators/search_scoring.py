@@ -3,8 +3,8 @@
 import threading
 import warnings
 from collections.abc import Callable
-from functools import cached_property
-from inspect import signature
+from functools import cached_property, wraps
+from inspect import ismethod, signature
 from typing import Any
 
 import numpy as np
@@ -93,8 +93,11 @@ class FoldModel:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
-        if not name.endswith("_"):
-            getattr(self._scoring.template, name)  # a scorer may only be asking what exists
+        if not name.endswith("_") and ismethod(method := getattr(self._scoring.template, name)):
+            # A scorer may only be asking which methods exist, so training waits for the call.
+            return wraps(method)(
+                lambda *given, **named: getattr(self._model, name)(*given, **named)
+            )
         return getattr(self._model, name)
 
     def __sklearn_tags__(self) -> Tags:

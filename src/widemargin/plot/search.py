@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.colors import PowerNorm
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin.plot import style
@@ -68,10 +67,9 @@ def _heat(ax: Axes, cells: Array, name: str) -> None:
     """Most of the colours go to the scores near the best, which are the ones to tell apart."""
     known = cells[np.isfinite(cells)] if np.isfinite(cells).any() else np.zeros(1)
     top = known.max()
-    bottom = max(known.min(), top - 4 * (top - np.median(known)))
+    bottom = max(known.min(), top - 3 * (top - np.median(known)))
     bottom = bottom if bottom < top else min(known.min(), top - 1e-3)
-    norm = PowerNorm(2, bottom, top)
-    image = ax.imshow(cells, style.COLOUR_MAP, norm, aspect="auto", origin="lower")
+    image = ax.imshow(cells, style.COLOUR_MAP, vmin=bottom, vmax=top, aspect="auto", origin="lower")
     extend = "min" if known.min() < bottom else "neither"
     ax.figure.colorbar(image, ax=ax, label=style.literal(name), extend=extend)
 

@@ -9,9 +9,11 @@ from sklearn.utils.extmath import row_norms
 
 from widemargin.gram.base import Gram
 from widemargin.gram.bind import bind
+from widemargin.gram.device_gram import bind_on
 from widemargin.kernels.algebra import Pair
 from widemargin.kernels.base import Kernel, fit_kernel
 from widemargin.kernels.columns import OnColumns
+from widemargin.kernels.distance import RBF, Chi2, Laplacian
 from widemargin.kernels.dot_product import DotProductKernel
 from widemargin.kernels.rows import Rows, take
 
@@ -42,6 +44,8 @@ class Family:
     kernel: Kernel | None
     X: Rows
     weight: Array
+    device: str = "cpu"
+    megabytes: float = 0  # for the cache on a GPU
 
     @cached_property
     def learns(self) -> bool:
@@ -50,11 +54,16 @@ class Family:
         passive = (Kernel.fit, Pair.fit, OnColumns.fit)
         return any(isinstance(part, Kernel) and type(part).fit not in passive for part in parts)
 
+    @property
+    def decays(self) -> bool:
+        """Whether the kernel is exp(-gamma d) for a d that is the same in every fold."""
+        return type(self.kernel) in (RBF, Laplacian, Chi2)
+
     def on(self, rows: Array) -> "Family":
         if len(rows) == len(self.weight):
             return self
         X = self.X[np.ix_(rows, rows)] if self.kernel is None else take(self.X, rows)
-        return Family(self.kernel, X, self.weight[rows])
+        return Family(self.kernel, X, self.weight[rows], self.device, self.megabytes)
 
     def fitted(self, gamma: float | None, weight: Array) -> Kernel | None:
         """The kernel, having learned from the rows of positive weight alone."""
@@ -67,7 +76,7 @@ class Family:
         return kernel
 
     def gram(self, gamma: float | None, weight: Array, workers: int) -> Gram:
-        return bind(self.fitted(gamma, weight), self.X, workers)
+        return bind_on(self.device, self.fitted(gamma, weight), self.X, self.megabytes, workers)
 
     def natural_gamma(self) -> float:
         """The gamma at which the similarity of two typical rows is 1/e, or their product 1."""

@@ -1,5 +1,6 @@
 """Which points to try: all of a given grid, or a few well-chosen powers of two."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache, partial
 from itertools import product
@@ -44,10 +45,10 @@ class Plan:
         Cs, epsilons, gammas = self.grid
         if Cs is not None and epsilons is not None and gammas is not None:
             self.session.planned = len(Cs) * len(epsilons) * len(gammas)
-            # From the middle outwards, so that a search cut short has seen the likelier points.
-            order = np.abs(np.arange(len(gammas)) - len(gammas) // 2).argsort(kind="stable")
+            # From the upper middle outwards, so that a search cut short has seen the likely points.
+            order = np.abs(np.arange(len(gammas)) - 2 * len(gammas) // 3).argsort(kind="stable")
             lines = [[Point(C, e, gammas[g]) for C in Cs] for g in order for e in epsilons]
-            Validation(self.session, self.task, self.family).run(lines)
+            self._validation(self.task).run(lines)
             return
         size = len(self.task.y)
         order, sizes = random.permutation(size) if size > FIRST_ROWS else np.arange(size), [size]
@@ -55,13 +56,16 @@ class Plan:
             sizes.insert(0, sizes[0] // GROWTH)
         for stage, size in enumerate(sizes):
             task = self.task.subsample(order, size) if size < len(order) else self.task
-            validation = Validation(self.session, task, self.family)
+            validation = self._validation(task)
             if stage:
                 validation.run([[best(self.session.trials).point]])
             else:
                 self._survey(validation)
             self._refine(validation, diagonals=not stage)
             del validation  # with its kernel values, before the next stage makes its own
+
+    def _validation(self, task: Task) -> Validation:
+        return Validation(self.session, task, self.family, self.first_guess.gamma)
 
     def _survey(self, validation: Validation) -> None:
         """Climb in C at widely spaced gammas, and go on outwards while an outermost one leads."""
@@ -72,19 +76,22 @@ class Plan:
         assert natural is not None
         for wave in FIRST_GAMMAS:
             self._climb(validation, [natural * factor for factor in wave])
-        while True:
-            leader = best(validation.trials.values())
-            gamma: Any = leader.point.gamma
-            others = [t for t in validation.trials.values() if t.point.gamma != gamma]
-            tried = {t.point.gamma for t in others}
-            beyond = [g for g in (gamma / COARSE, gamma * COARSE) if g not in tried]
-            if leader.mean == -np.inf:  # a hard margin may exist under a narrower kernel
-                beyond = [COARSE * max(t.point.gamma or 0 for t in others)]
-            elif not _beats(leader, best(others)):
-                return
-            if not beyond or not _within_reach(beyond[0], natural):
-                return
-            self._climb(validation, beyond)
+        while (gamma := self._beyond(validation)) and _within_reach(gamma, natural):
+            self._climb(validation, [gamma])
+
+    def _beyond(self, validation: Validation) -> float | None:
+        """The next gamma past an edge of those tried, if that edge is promising."""
+        by_gamma: dict[Any, list[Trial]] = defaultdict(list)
+        for trial in validation.trials.values():
+            by_gamma[trial.point.gamma].append(trial)
+        gammas = sorted(by_gamma)
+        lines = [best(by_gamma[gamma]) for gamma in gammas]
+        if _beats(lines[0], best(lines[1:])):
+            return gammas[0] / COARSE
+        rival = best(lines[:-1])
+        # Fine structure shows only under a narrow kernel, so there a draw is reason to go on.
+        draw = self.family.decays and lines[-1].mean + rival.error >= rival.mean
+        return gammas[-1] * COARSE if draw or _beats(lines[-1], rival) else None
 
     def _climb(self, validation: Validation, gammas: Sequence[Any]) -> None:
         def line(gamma: Any, epsilon: Any) -> list[Point]:

@@ -7,12 +7,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from widemargin.models.multiclass import Strategy
+from widemargin.models.multiclass import OneVersusOne, Strategy
 from widemargin.solvers.formulations import classification, regression
 from widemargin.solvers.problem import Problem
 
 Array = np.ndarray
-UNOPPOSED = 1e3  # the score of a class whose rival has no training rows in a fold
 FEWEST = 20  # rows that a subsample keeps of each class, and of each side of each fold
 
 
@@ -33,6 +32,14 @@ class Fold(NamedTuple):
     test: Array  # may repeat rows
 
 
+class Segment(NamedTuple):
+    """The rows of one class, the pairs that it is in, and where they lie among each pair's rows."""
+
+    rows: Array
+    problems: Array
+    places: list[slice]
+
+
 @dataclass(frozen=True)
 class Task(ABC):
     """`origin` gives each row's position in the user's data, of which this may be a subsample."""
@@ -48,8 +55,8 @@ class Task(ABC):
         """For each binary problem, the rows that some fold may train it on."""
 
     @abstractmethod
-    def problem(self, k: int, fold: int, point: Point) -> Problem | float:
-        """Binary problem k on a fold's training rows, or its score if that is a constant."""
+    def problem(self, k: int, rows: Array, cost: Array, epsilon: float | None) -> Problem:
+        """Binary problem k on some of its rows."""
 
     @abstractmethod
     def predictions(self, scores: Array) -> Array:
@@ -58,6 +65,16 @@ class Task(ABC):
     @abstractmethod
     def score(self, test: Array, scores: Array) -> float:
         """The default score."""
+
+    @cached_property
+    def weights(self) -> Array:
+        """For each fold and row: the multiple of C that the row costs in training."""
+        return np.array([fold.weight * self._class_weight(fold) for fold in self.folds])
+
+    @cached_property
+    def segments(self) -> list[Segment]:
+        """Empty if every problem is on all rows."""
+        return []
 
     @property
     def unit(self) -> float:
@@ -76,6 +93,9 @@ class Task(ABC):
             self, y=self.y[kept], weight=self.weight[kept], folds=folds, origin=self.origin[kept]
         )
 
+    def _class_weight(self, fold: Fold) -> Array | float:
+        return 1.0
+
     def _strata(self) -> list[Array]:
         tested = [np.bincount(fold.test, minlength=len(self.y)) > 0 for fold in self.folds]
         return tested + [fold.weight > 0 for fold in self.folds]
@@ -93,13 +113,20 @@ class Classification(Task):
     def rows(self) -> list[Array]:
         return self.strategy.rows(self.y)
 
-    def problem(self, k: int, fold: int, point: Point) -> Problem | float:
-        weight, rows = self._weights[fold], self.rows[k]
-        samples = rows[weight[rows] > 0]
-        sign = self.strategy.sign(k, self.y[samples])
-        if abs(sign.sum()) == len(sign):
-            return UNOPPOSED * sign[:1].sum()
-        return classification(samples, sign, point.C * weight[samples], self.power)
+    @cached_property
+    def segments(self) -> list[Segment]:
+        scheme, segments = self.strategy, []
+        if not isinstance(scheme, OneVersusOne):
+            return []
+        for code in range(scheme.n_classes):
+            rows, first = (self.y == code).nonzero()[0], scheme.positive == code
+            problems = (first | (scheme.negative == code)).nonzero()[0]
+            places = [slice(len(rows)) if first[k] else slice(-len(rows), None) for k in problems]
+            segments.append(Segment(rows, problems, places))
+        return segments
+
+    def problem(self, k: int, rows: Array, cost: Array, epsilon: float | None) -> Problem:
+        return classification(rows, self.strategy.sign(k, self.y[rows]), cost, self.power)
 
     def predictions(self, scores: Array) -> Array:
         return self.strategy.winner(scores)
@@ -108,16 +135,12 @@ class Classification(Task):
         weight = self.weight[test]
         return weight[self.predictions(scores) == self.y[test]].sum() / weight.sum()
 
-    @cached_property
-    def _weights(self) -> list[Array]:
-        return [fold.weight * self._class_weight(fold)[self.y] for fold in self.folds]
-
     def _class_weight(self, fold: Fold) -> Array:
         if self.class_weight is not None:
-            return np.append(self.class_weight, 0)
+            return np.append(self.class_weight, 0)[self.y]
         totals = np.bincount(self.y + 1, fold.weight, self.strategy.n_classes + 1)[1:]
-        share = totals.sum() / np.count_nonzero(totals)
-        return np.append(share / np.where(totals > 0, totals, np.inf), 0)
+        share = totals.sum() / max(1, np.count_nonzero(totals))
+        return np.append(share / np.where(totals > 0, totals, np.inf), 0)[self.y]
 
     def _strata(self) -> list[Array]:
         return super()._strata() + [self.y == code for code in range(self.strategy.n_classes)]
@@ -134,11 +157,9 @@ class Regression(Task):
         spread = np.sqrt(_variance(self.y, self.weight))
         return float(spread) if spread > 1e-12 * np.abs(self.y).max() else 1.0
 
-    def problem(self, k: int, fold: int, point: Point) -> Problem:
-        assert point.epsilon is not None
-        weight = self.folds[fold].weight
-        samples = weight.nonzero()[0]
-        return regression(samples, self.y[samples], point.C * weight[samples], point.epsilon)
+    def problem(self, k: int, rows: Array, cost: Array, epsilon: float | None) -> Problem:
+        assert epsilon is not None
+        return regression(rows, self.y[rows], cost, epsilon)
 
     def predictions(self, scores: Array) -> Array:
         return scores[:, 0].copy()

@@ -1,12 +1,14 @@
 """Scoring points on one set of rows: the kernel values, the threads and the record."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
 from widemargin._runtime.threads import parallel_map
-from widemargin.gram.cache import cached
+from widemargin.gram.base import Gram
+from widemargin.gram.kept import DecayedGram, KeptGram, exponents
 from widemargin.models.search.family import Family
 from widemargin.models.search.path import Path
 from widemargin.models.search.results import Trial
@@ -18,6 +20,8 @@ from widemargin.solvers.trainer import Solve
 Array = np.ndarray
 Scorer = Callable[[Task, int, Point, Array], float]  # given a fold and its held-out scores
 Enough = Callable[[list[Trial], bool], bool]  # given a line's trials, and if it is saturated
+THREADS_FROM = 300  # rows
+FAINT = 2.0**-16  # of the natural gamma: even far rows then have an entry to take the log of
 
 
 @dataclass
@@ -36,40 +40,67 @@ class Session:
 
 
 class Validation:
-    def __init__(self, session: Session, task: Task, family: Family) -> None:
+    """Where entries are dear, it keeps the distances for all gammas, or else each whole Gram."""
+
+    def __init__(self, session: Session, task: Task, family: Family, gamma: float | None) -> None:
         self.session, self.task, self.family = session, task, family.on(task.origin)
         self.trials: dict[Point, Trial] = {}
+        family, size = self.family, len(task.y)
+        self.workers = session.workers if size >= THREADS_FROM else 1
+        self.megabytes, self.faint, self.exponents = session.megabytes, 0.0, None
+        dear, single = family.gram(gamma, family.weight, 1).dear, size**2 * 4 / 2**20
+        if dear and family.decays and single <= self.megabytes:
+            self.faint, self.megabytes = FAINT * family.natural_gamma(), self.megabytes - single
+            self.exponents = exponents(family.gram(self.faint, family.weight, 1), self.workers)
+        # A kernel that learns from its training rows has a Gram for each fold.
+        self.parts = (
+            [replace(task, folds=[fold]) for fold in task.folds] if family.learns else [task]
+        )
+        wanted = 2 * single * len(self.parts)
+        self.keeps = dear and self.exponents is None and wanted <= self.megabytes
+        self.kept_megabytes = wanted * self.keeps
 
     def run(self, lines: Sequence[Sequence[Point]], enough: Enough | None = None) -> None:
         """Score each line of points, which differ only in an ascending C, until it has enough."""
 
         def walk(line: Sequence[Point]) -> None:
-            path, trials = Path(self.task, self._solves(line[0].gamma, threads), 0, 1), []
+            paths, trials = [self._path(part, line[0], threads) for part in self.parts], []
             for point in line:
-                trials.append(self._trial(path, point))
-                if enough and enough(trials, path.saturated):
+                trials.append(self._trial(paths, point))
+                if enough and enough(trials, all(path.saturated for path in paths)):
                     break
 
         lines = [new for line in lines if (new := [p for p in line if p not in self.trials])]
-        threads = min(self.session.workers, len(lines))
+        room = int(self.megabytes / self.kept_megabytes) if self.keeps else len(lines)
+        many_problems = len(self.task.rows) >= 4 * self.workers
+        threads = 1 if many_problems else min(self.workers, len(lines), room)
         parallel_map(walk, lines, threads)
 
-    def _solves(self, gamma: float | None, sharers: int) -> list[Solve]:
-        session, family = self.session, self.family
-        weights = [fold.weight for fold in self.task.folds] if family.learns else [family.weight]
-        rows, megabytes = np.arange(len(family.weight)), session.megabytes / sharers / len(weights)
-        grams = [cached(family.gram(gamma, weight, 1), rows, megabytes) for weight in weights]
-        return [Solve(gram, session.tol, session.budget, certify=False) for gram in grams]
+    def _path(self, part: Task, point: Point, sharers: int) -> Path:
+        workers = -(-self.workers // sharers)
+        weight = part.folds[0].weight if self.family.learns else self.family.weight
+        gram = self._gram(point.gamma, weight, -(-workers // len(part.rows)), workers)
+        solve = Solve(gram, self.session.tol, self.session.budget, certify=False)
+        return Path(
+            part, point.epsilon, solve, self.megabytes / sharers - self.kept_megabytes, workers
+        )
 
-    def _trial(self, path: Path, point: Point) -> Trial:
+    def _gram(self, gamma: float | None, weight: Array, workers: int, builders: int) -> Gram:
+        direct = partial(self.family.gram, gamma, weight, workers)
+        if self.exponents is not None and gamma is not None and gamma >= self.faint:
+            return DecayedGram(self.exponents, gamma / self.faint, direct, workers)
+        return KeptGram(direct(), builders) if self.keeps else direct()
+
+    def _trial(self, paths: list[Path], point: Point) -> Trial:
         session, task = self.session, self.task
         try:
-            path.move_to(point)
+            held_out = [scores for path in paths for scores in path.move_to(point)]
         except NotSeparableError as error:
             session.failure, scores = error, [np.nan] * len(task.folds)
         else:
-            scores = [session.scorer(task, f, point, held) for f, held in enumerate(path.scores)]
-        trial = self.trials[point] = Trial.of(point, len(task.y), np.array(scores), path.converged)
+            scores = [session.scorer(task, f, point, held) for f, held in enumerate(held_out)]
+        converged = all(path.converged for path in paths)
+        trial = self.trials[point] = Trial.of(point, len(task.y), np.array(scores), converged)
         session.trials.append(trial)
         if session.report:
             session.report()

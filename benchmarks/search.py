@@ -1,0 +1,138 @@
+"""SVCCV against GridSearchCV on a grid, its default search against that grid, and its parts."""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from json import loads
+from unittest import mock
+
+import numpy as np
+from sklearn import svm
+from sklearn.model_selection import GridSearchCV, StratifiedKFold
+from sklearn.preprocessing import MinMaxScaler
+
+from benchmarks import data
+from benchmarks.harness import print_table, remembered, timed
+from widemargin import SVC, SVCCV
+from widemargin.gram.fused import FusedGram
+
+CS, GAMMAS = 2.0 ** np.arange(-5, 16, 2), 2.0 ** np.arange(-15, 4, 2)  # LIBSVM's grid
+GRIDS = {"svmguide1": (CS, GAMMAS), "satimage": (CS[2:8], GAMMAS[4:])}
+FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)  # LIBSVM shuffles too
+JOBS = 2
+
+
+def scaled(name: str) -> data.Split:
+    X, y, X_test, y_test = data.libsvm(name)
+    scaler = MinMaxScaler((-1, 1)).fit(X)
+    return data.Split(scaler.transform(X), y, scaler.transform(X_test), y_test)
+
+
+def grid_search(split: data.Split, Cs: np.ndarray, gammas: np.ndarray) -> dict:
+    grid = {"C": Cs, "gamma": gammas}
+    search = GridSearchCV(svm.SVC(cache_size=2000), grid, cv=FOLDS, n_jobs=JOBS)
+    start = time.perf_counter()
+    search.fit(split.X, split.y)
+    seconds = time.perf_counter() - start
+    return {"seconds": seconds, "scores": search.cv_results_["mean_test_score"].tolist()}
+
+
+def ours(split: data.Split, **options: object) -> tuple[float, SVCCV]:
+    return timed(lambda: SVCCV(cv=FOLDS, n_jobs=JOBS, **options).fit(split.X, split.y))
+
+
+def grids(afresh: bool) -> None:
+    explicit, default = [], []
+    for name, (Cs, gammas) in GRIDS.items():
+        split = scaled(name)
+        peer = remembered(
+            f"search-{name}",
+            lambda: grid_search(split, Cs, gammas),
+            afresh=afresh,
+        )
+        seconds, grid = ours(split, Cs=Cs, gammas=gammas)
+        apart = np.abs(grid.cv_results_["mean_test_score"] - peer["scores"])
+        explicit.append([
+            name, len(apart), f"{peer['seconds']:.1f}", f"{seconds:.2f}",
+            f"{peer['seconds'] / seconds:.1f}", f"{apart.max():.4f}", (apart > 0.002).sum(),
+        ])  # fmt: skip
+        quick, search = ours(split)
+        default.append([
+            name, len(search.cv_results_["params"]), f"{quick:.2f}", f"{quick / seconds:.2f}",
+            *(f"{100 * model.score(split.X_test, split.y_test):.2f}" for model in (search, grid)),
+        ])  # fmt: skip
+    header = "GridSearchCV (s)", "SVCCV (s)", "Speed-up", "Largest difference", "Points over 0.002"
+    print_table(["Data", "Points", *header], explicit)
+    header = "Default search (s)", "Share of the grid's time", "Test accuracy", "The grid's"
+    print_table(["Data", "Points", *header], default)
+
+
+def command() -> None:
+    def run(*arguments: object) -> str:
+        line = [sys.executable, "-m", "widemargin", *map(str, arguments)]
+        return subprocess.run(line, check=True, capture_output=True, text=True).stdout
+
+    with tempfile.TemporaryDirectory() as folder:
+        model, files = f"{folder}/model.wm", data.folder()
+        run("train", files / "svmguide1.train.svm.xz", "-o", model)
+        scores = loads(run("evaluate", model, files / "svmguide1.test.svm.xz", "--json"))
+    row = ["widemargin train, raw svmguide1", f"{100 * scores['accuracy']:.3f}"]
+    print_table(["Command", "Test accuracy"], [row])
+
+
+def large() -> None:
+    rows = []
+    for name in ("magic", "letter"):
+        X, y, X_test, y_test = data.standardised(data.libsvm(name))
+        seconds, search = timed(lambda: SVCCV(cv=FOLDS, n_jobs=JOBS).fit(X, y), slow=0)  # noqa: B023
+        plain = SVC(C=search.C_, gamma=search.gamma_, n_jobs=JOBS)
+        one, _ = timed(lambda: plain.fit(X, y), repeats=1)  # noqa: B023
+        tried = search.cv_results_["n_resources"]
+        rows.append([
+            name, f"{len(y):,}", f"{len(tried)} ({(tried == len(y)).sum()})", f"{seconds:.1f}",
+            f"{seconds / one:.0f}", f"{100 * search.score(X_test, y_test):.2f}",
+        ])  # fmt: skip
+    header = "Points (on all rows)", "Default search (s)", "In plain fits", "Test accuracy"
+    print_table(["Data", "Rows", *header], rows)
+
+
+@contextmanager
+def keeping(keep: bool) -> Iterator[None]:
+    """Overrule the judgement of whether a kernel's entries are worth keeping."""
+    with mock.patch.object(FusedGram, "dear", keep):
+        yield
+
+
+def distances() -> None:
+    rows = []
+    wide = data.fashion(3000, 0)
+    for name, split in (("svmguide1", scaled("svmguide1")), ("Fashion-MNIST, 3,000 rows", wide)):
+        gammas = 4.0 ** np.arange(-1, 3) / split.X.var(axis=0).sum() / 2
+        times = []
+        for keep in (False, True):
+            with keeping(keep):
+                search = SVCCV(Cs=[1, 4, 16], gammas=gammas, cv=FOLDS, n_jobs=JOBS)
+                times.append(timed(lambda: search.fit(split.X, split.y), 1, 2)[0])  # noqa: B023
+        rows.append([name, split.X.shape[1], *(f"{seconds:.2f}" for seconds in times)])
+    print_table(["Data", "Features", "Recomputed (s)", "Distances kept (s)"], rows)
+
+
+def main(argv: list[str]) -> None:
+    parser = argparse.ArgumentParser("search", description=__doc__)
+    parser.add_argument("parts", nargs="*", help="grids, command, large, distances; default all")
+    parser.add_argument("--afresh", action="store_true", help="measure GridSearchCV again")
+    options = parser.parse_args(argv)
+    parts = {
+        "grids": lambda: grids(options.afresh),
+        "command": command,
+        "large": large,
+        "distances": distances,
+    }
+    if unknown := set(options.parts) - parts.keys():
+        parser.error(f"there is no part named {unknown.pop()}")
+    for name in options.parts or parts:
+        parts[name]()
