@@ -183,3 +183,9 @@ def test_labels_with_a_full_stop_were_never_seen(cli, data):
     assert "never seen in training: '<=50K.'" in cli.error(
         "evaluate m", data / "tables/adult.test.xz"
     )
+
+
+def test_a_device_that_is_not_there_is_named(cli, shop):
+    cli("train shop.csv -o m", FIXED)
+    for command in ("train shop.csv -o m", "train shop.csv -o m --rank 9", "predict m shop.csv"):
+        assert "abacus" in cli.error(command, "--device abacus")

@@ -97,8 +97,10 @@ def numbers(cells: pd.Series, spelling: Spelling) -> tuple[np.ndarray, np.ndarra
     bad = np.zeros(len(cells), bool)
     if cells.dtype.kind in "biuf":
         values = cells.to_numpy(np.float64, na_value=np.nan)
-    elif (values := _plain_numbers(cells.to_numpy(object).tolist(), spelling.decimal)) is None:
+    elif (values := plain_numbers(cells.to_numpy(object).tolist(), spelling.decimal)) is None:
         values, bad = _text_as_numbers(cells, spelling)
+    if not spelling.missing:
+        return values, bad
     markers = [_read_numbers([word], spelling.decimal or ".")[0][0] for word in spelling.missing]
     return np.where(np.isin(values, markers), np.nan, values), bad
 
@@ -163,7 +165,7 @@ def is_date(word: str) -> bool:
     return bool(_PLAIN_DATE.fullmatch(word) or _YEAR_LAST.fullmatch(word))
 
 
-def _plain_numbers(words: list[Any], mark: str | None) -> np.ndarray | None:
+def plain_numbers(words: list[Any], mark: str | None) -> np.ndarray | None:
     """The fast way, for text that holds nothing but digits, signs and the decimal mark."""
     try:
         together = "".join(words)
@@ -177,7 +179,7 @@ def _plain_numbers(words: list[Any], mark: str | None) -> np.ndarray | None:
 
 
 def _read_numbers(words: list[str], mark: str) -> tuple[np.ndarray, np.ndarray]:
-    if (values := _plain_numbers(words, mark)) is not None:
+    if (values := plain_numbers(words, mark)) is not None:
         return values, np.zeros(len(words), bool)
     values = np.array([_read_number(word, mark) for word in words])
     return values, np.isnan(values) & [word.lower() not in MISSING_QUANTITY for word in words]

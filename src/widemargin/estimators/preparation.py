@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -122,10 +123,10 @@ class Preparation:
         columns = tuple(c.fitted(X.get(c.name), weights, spelling) for c in columns)
         widths = np.array([column.width for column in columns])
         offset, scale = np.zeros(widths.sum()), np.ones(widths.sum())
-        for column, start in zip(columns, widths.cumsum() - widths, strict=True):
-            if column.kind in ("number", "date"):
-                x = column.features(X[column.name], spelling)[:, :1]
-                (offset[start],), (scale[start],) = _scaling(x, weights, scaling)
+        scaled = [column.kind in ("number", "date") for column in columns]
+        if values := [c.features(X[c.name], spelling)[:, 0] for c in compress(columns, scaled)]:
+            starts = (widths.cumsum() - widths)[scaled]
+            offset[starts], scale[starts] = _scaling(np.column_stack(values), weights, scaling)
         # The decimal mark is not kept: 1.234 in a later file must not become a thousand.
         return cls(columns, offset, scale, spelling=replace(spelling, decimal=None))
 

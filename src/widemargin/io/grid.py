@@ -107,7 +107,7 @@ def _is_header(cells: list[str], below: list[list[str]], known: set[str]) -> boo
     quantities = recurring = above_quantities = 0
     for position, cell in enumerate(cells):
         column = [row[position] for row in below if position < len(row)]
-        values = [value for value in column[:20] if value not in MISSING]
+        values = [value for value in column[:10] if value not in MISSING]
         if _is_quantity(cell):
             quantities += 1
         elif cell in column:

@@ -61,6 +61,8 @@ def kind_of(values: pd.Series, spelling: Spelling, remedy: str, notify: Notify) 
         return "date" if values.dtype.kind == "M" else "number"
     if values.dtype.kind == "b" or isinstance(values.dtype, pd.CategoricalDtype):
         return "category"
+    if cells.plain_numbers(values.to_numpy(object).tolist(), spelling.decimal) is not None:
+        return "number"
     codes, words = cells.distinct(values, spelling)
     present = np.array([word.lower() not in cells.MISSING_QUANTITY for word in words])[codes]
     sample = [word for word in words[:SAMPLE_VALUES] if word.lower() not in cells.MISSING_QUANTITY]
@@ -140,7 +142,7 @@ def _column(
 
 
 def _counts_rows(name: str, x: pd.Series, different: int) -> bool:
-    if different < max(0.9 * len(x), FEW) or (x.dropna() % 1).any():
+    if different < max(0.9 * len(x), FEW) or np.nansum(x.to_numpy() % 1):
         return False
     has_no_name = name == "column 1" and different == len(x) > 5 * FEW and np.ptp(x) < 2 * len(x)
     is_counter = x.min() in (0, 1) and (x.diff()[1:] == 1).all()
