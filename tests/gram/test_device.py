@@ -15,7 +15,8 @@ import widemargin as wm
 from tests.gram.elsewhere import assert_agrees, kkt_violation, rings
 from widemargin import kernels as k
 from widemargin.gram import device as devices
-from widemargin.gram.device_gram import DeviceGram, bind_on
+from widemargin.gram.device_gram import DeviceGram
+from widemargin.gram.placement import bind_on
 
 torch = pytest.importorskip("torch")
 pytestmark = pytest.mark.torch

@@ -19,9 +19,11 @@ from sklearn.utils.validation import (
 )
 
 from widemargin._runtime.threads import own_threads
+from widemargin.estimators.dask_input import cluster_of, on_workers, refusal
 from widemargin.estimators.kernel_choice import fitted_kernel, takes_numbers
 from widemargin.estimators.progress import progress_bar
-from widemargin.gram.device_gram import bind_on
+from widemargin.gram.cluster_rows import gathered
+from widemargin.gram.placement import bind_on
 from widemargin.kernels import Linear
 from widemargin.kernels.base import FINITE, NON_NEGATIVE, POSITIVE
 from widemargin.kernels.rows import Rows, as_rows, canonical, dense, take
@@ -115,7 +117,7 @@ class KernelModel(BaseEstimator):
     def _training_data(self, X: Any, y: Any = NO_TARGET, **target_checks: Any) -> Any:
         """X, or X and y, validated."""
         self._validate_params()
-        X = self._checked(X, reset=True)
+        X = self._on_workers(X) if cluster_of(X) else self._checked(X, reset=True)
         if self.kernel == "precomputed" and X.shape[0] != X.shape[1]:
             raise ValueError(f"Precomputed matrix must be a square matrix; got {X.shape}.")
         if y is NO_TARGET:
@@ -132,6 +134,9 @@ class KernelModel(BaseEstimator):
         if len(y) != X.shape[0]:
             check_consistent_length(X, y)
         return X, y
+
+    def _on_workers(self, X: Any) -> Rows:
+        raise refusal(type(self).__name__)
 
     def _new_rows(self, X: Any) -> Rows:
         if not self.__sklearn_is_fitted__():
@@ -167,7 +172,9 @@ class KernelModel(BaseEstimator):
         """Keep the fitted function. `support` counts rows of the whole X."""
         self.shape_fit_ = X.shape
         self.support_, self.intercept_ = support.astype(np.int32), intercept
-        self.support_vectors_ = np.empty((0, 0)) if self._kernel is None else take(X, support)
+        self.support_vectors_ = (
+            np.empty((0, 0)) if self._kernel is None else gathered(take(X, support))
+        )
         self.dual_coef_: Rows = dual_coef
         if sparse.issparse(self.support_vectors_):
             modern = get_config().get("sparse_interface") == "sparray"
@@ -224,6 +231,9 @@ class KernelSVM(KernelModel):
     max_time: float | None
     warm_start: bool
     n_iter_: Any  # a number, or one for each binary problem
+
+    def _on_workers(self, X: Any) -> Rows:
+        return on_workers(self, X)
 
     @contextmanager
     def _training(self, X: Rows, rows: Array, weights: Array) -> Iterator[Trainer]:

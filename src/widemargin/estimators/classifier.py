@@ -8,6 +8,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_consistent_length, column_or_1d
 
 from widemargin.estimators.base import KernelModel
+from widemargin.estimators.dask_input import lazy_on_dask
 from widemargin.estimators.weights import Labels
 from widemargin.kernels.rows import Rows
 from widemargin.models.fit import Fit
@@ -21,6 +22,7 @@ class KernelClassifier(ClassifierMixin, KernelModel):
     break_ties = False
     multi_class: str
 
+    @lazy_on_dask
     def decision_function(self, X: Any) -> Array:
         """The signed scores. With two classes, a positive one speaks for the second.
 
@@ -33,6 +35,7 @@ class KernelClassifier(ClassifierMixin, KernelModel):
         scores = self._expansion.scores(X, self.n_jobs)
         return scores[:, 0] if len(self.classes_) == 2 else scores
 
+    @lazy_on_dask
     def predict(self, X: Any) -> Array:
         """The class of each row."""
         if self.break_ties and self.decision_function_shape == "ovo":
@@ -44,6 +47,7 @@ class KernelClassifier(ClassifierMixin, KernelModel):
             ]
         return self.classes_[self._expansion.winners(X, scheme, self.n_jobs)]
 
+    @lazy_on_dask
     def ambiguous(self, X: Any) -> Array:
         """True for the rows that the multiclass strategy cannot settle.
 

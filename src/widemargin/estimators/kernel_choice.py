@@ -7,6 +7,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import clone
 
+from widemargin.estimators.dask_input import two_like
+from widemargin.gram.cluster_rows import Partitioned
 from widemargin.kernels import RBF, Kernel, Linear, Polynomial, Sigmoid
 from widemargin.kernels.base import fit_kernel
 from widemargin.kernels.rows import Rows
@@ -32,6 +34,8 @@ def fitted_kernel(
     kernel: Any, gamma: float | str, degree: int, coef0: float, X: Rows, weights: np.ndarray
 ) -> Kernel | None:
     """None stands for precomputed values."""
+    if isinstance(X, Partitioned):
+        X, weights = two_like(X, weights)
     if isinstance(kernel, Kernel):
         kernel = clone(kernel)
         kernel._check()

@@ -9,15 +9,18 @@ from sklearn.linear_model._base import LinearClassifierMixin, LinearModel, Spars
 from sklearn.preprocessing import LabelBinarizer
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions, validate_params
-from sklearn.utils.validation import check_X_y, validate_data
+from sklearn.utils.validation import check_consistent_length, check_X_y, validate_data
 
 from widemargin._runtime.threads import own_threads
 from widemargin.estimators.convergence import warn_unless_converged
+from widemargin.estimators.dask_input import cluster_of, lazy_on_dask, on_workers, refusal
 from widemargin.estimators.weights import Labels, weighted_labels, weighted_rows
+from widemargin.gram.cluster_rows import Partitioned
 from widemargin.kernels.base import NON_NEGATIVE, POSITIVE
 from widemargin.kernels.rows import Rows, canonical
 from widemargin.solvers.budget import Budget
 from widemargin.solvers.certificate import combined
+from widemargin.solvers.linear.cluster import ClusterDesign
 from widemargin.solvers.linear.crammer_singer import crammer_singer
 from widemargin.solvers.linear.design import Design
 from widemargin.solvers.linear.lasso import by_columns, lasso
@@ -44,7 +47,20 @@ class _LinearSVM(BaseEstimator):
         "n_jobs": [None, Integral],
     }
 
+    def _training_data(self, X: Any, y: Any, **target_checks: Any) -> tuple[Rows, np.ndarray]:
+        if not cluster_of(X):
+            return validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, **target_checks)
+        for name, value in (("penalty", "l1"), ("multi_class", "crammer_singer")):
+            if getattr(self, name, None) == value:
+                raise refusal(f"{name}={value!r}")
+        y = validate_data(self, y=y, **target_checks)
+        X = on_workers(self, X)
+        check_consistent_length(X, y)
+        return X, y
+
     def _design(self, X: Rows, rows: np.ndarray, workers: int) -> Design:
+        if isinstance(X, Partitioned):
+            return ClusterDesign(X[rows], self.fit_intercept, self.intercept_scaling, workers)
         X = canonical(X if len(rows) == X.shape[0] else X[rows])
         return Design(X, self.fit_intercept, self.intercept_scaling, workers)
 
@@ -162,7 +178,7 @@ class LinearSVC(LinearClassifierMixin, SparseCoefMixin, _LinearSVM):
         if self.penalty == "l1" and (joint or self.loss == "hinge"):
             other = "multi_class='crammer_singer'" if joint else "loss='hinge'"
             raise ValueError(f"The combination of penalty='l1' and {other} is not supported.")
-        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64)
+        X, y = self._training_data(X, y)
         labels = weighted_labels(y, sample_weight, self.class_weight)
         with own_threads(self.n_jobs) as workers:
             design = self._design(X, labels.rows, workers)
@@ -172,6 +188,9 @@ class LinearSVC(LinearClassifierMixin, SparseCoefMixin, _LinearSVM):
         self.classes_ = labels.classes
         warn_unless_converged(self.certificate_, self.tol)
         return self
+
+    decision_function = lazy_on_dask(LinearClassifierMixin.decision_function)
+    predict = lazy_on_dask(LinearClassifierMixin.predict)
 
     def _fit_jointly(self, design: Design, labels: Labels, seed: int) -> None:
         def solver(_: int, watch: Watch) -> Point:
@@ -259,7 +278,7 @@ class LinearSVR(RegressorMixin, LinearModel, _LinearSVM):
     @_fit_context(prefer_skip_nested_validation=True)
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to dense or sparse rows. A weight acts as that many copies of its row."""
-        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, y_numeric=True)
+        X, y = self._training_data(X, y, y_numeric=True)
         (rows, weights), seed = weighted_rows(sample_weight, len(y)), seed_from(self.random_state)
         loss = Loss.tube(y[rows], self.epsilon, self.C * weights, POWERS[self.loss])
         with own_threads(self.n_jobs) as workers:
@@ -270,6 +289,8 @@ class LinearSVR(RegressorMixin, LinearModel, _LinearSVM):
         self.coef_ = self.coef_.ravel()
         warn_unless_converged(self.certificate_, self.tol)
         return self
+
+    predict = lazy_on_dask(LinearModel.predict)
 
 
 @validate_params(

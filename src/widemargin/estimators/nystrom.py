@@ -13,19 +13,21 @@ from sklearn.utils.validation import validate_data
 from widemargin._runtime.threads import own_threads
 from widemargin.estimators.base import KernelModel, KernelSVM
 from widemargin.estimators.convergence import warn_unless_converged
+from widemargin.estimators.dask_input import lazy_on_dask
 from widemargin.estimators.kernel_choice import fitted_kernel, takes_numbers
 from widemargin.estimators.linear import seed_from
 from widemargin.estimators.svc_base import BaseSVC
 from widemargin.estimators.weights import Labels, weighted_rows
 from widemargin.gram.bind import bind
+from widemargin.gram.cluster_rows import Partitioned, gathered
 from widemargin.kernels.base import NON_NEGATIVE, POSITIVE
 from widemargin.kernels.rows import Rows, as_numbers, canonical, take
 from widemargin.models.calibration import stratified_folds
 from widemargin.models.fit import Fit
 from widemargin.models.multiclass import strategy
 from widemargin.models.nystrom import LowRank
-from widemargin.models.nystrom_device import features_on
 from widemargin.models.nystrom_landmarks import choose_landmarks, weighted_sample
+from widemargin.models.nystrom_placement import features_on
 from widemargin.solvers.budget import Budget
 from widemargin.solvers.linear.loss import POWERS, Loss
 from widemargin.solvers.linear.penalty import KernelPenalty
@@ -64,12 +66,13 @@ class _Nystrom(KernelSVM):
     def _low_rank(self, X: Rows, rows: Array, weights: Array) -> Iterator[LowRank]:
         """Settle the kernel and the landmarks on the rows that have weight."""
         rng = np.random.default_rng(seed_from(self.random_state))
+        remote = isinstance(X, Partitioned)  # then the kernel learns from partial sums
         count = max(FEWEST_CANDIDATES, CANDIDATES_PER_LANDMARK * self.rank)
         with own_threads(self.n_jobs) as workers, Budget(max_time=self.max_time) as budget:
             sample = weighted_sample(np.ones(len(rows)), max(KERNEL_SAMPLE, count), rng)
             self._kernel = kernel = fitted_kernel(
                 self.kernel, self.gamma, self.degree, self.coef0,
-                self._taken(X, rows[sample]), weights[sample],
+                X[rows[sample]] if remote else self._taken(X, rows[sample]), weights[sample],
             )  # fmt: skip
             assert kernel is not None
             candidates = sample[weighted_sample(weights[sample], count, rng)]
@@ -82,7 +85,8 @@ class _Nystrom(KernelSVM):
             yield LowRank(candidates[chosen], features, KernelPenalty(K), budget)
 
     def _taken(self, X: Rows, rows: Array) -> Rows:
-        return as_numbers(take(X, rows)) if takes_numbers(self.kernel) else take(X, rows)
+        taken = gathered(take(X, rows))
+        return as_numbers(taken) if takes_numbers(self.kernel) else taken
 
     def _solve(self, model: LowRank, solver: Solver, count: int) -> tuple[Fit, ...]:
         results = solve_each(
@@ -297,6 +301,7 @@ random_state, n_jobs, device
         warn_unless_converged(self.certificate_, self.tol)
         return self
 
+    @lazy_on_dask
     def predict(self, X: Any) -> Array:
         """The fitted function at each row."""
         X = self._new_rows(X)

@@ -9,7 +9,9 @@ from sklearn.utils._param_validation import Interval
 
 from widemargin.estimators.base import KernelSVM
 from widemargin.estimators.convergence import warn_unless_converged
+from widemargin.estimators.dask_input import lazy_on_dask
 from widemargin.estimators.weights import weighted_rows
+from widemargin.gram.cluster import ClusterGram
 from widemargin.kernels.rows import Rows, dense, take
 from widemargin.models.expansion import Expansion
 from widemargin.models.explanation import with_own_term
@@ -76,15 +78,18 @@ class BaseOutliers(OutlierMixin, KernelSVM):
         warn_unless_converged(self.certificate_, self.tol)
         return self
 
+    @lazy_on_dask
     def decision_function(self, X: Any) -> Array:
         """Negative for an outlier, and zero on the boundary."""
         X = self._new_rows(X)
         return self._expansion.scores(X, self.n_jobs)[:, 0]
 
+    @lazy_on_dask
     def score_samples(self, X: Any) -> Array:
         """`decision_function` plus `offset_`: the lower, the more unusual."""
         return self.decision_function(X) + self.offset_
 
+    @lazy_on_dask
     def predict(self, X: Any) -> Array:
         """1 for an inlier and -1 for an outlier. The boundary counts as inside."""
         return np.where(self.decision_function(X) >= 0, 1, -1)
@@ -176,6 +181,7 @@ max_time, device
         """The centre. Only a linear kernel has one among the features."""
         return super().coef_ / 2
 
+    @lazy_on_dask
     def decision_function(self, X: Any) -> Array:
         """The squared radius minus the squared distance from the centre."""
         X = self._new_rows(X)
@@ -187,7 +193,10 @@ max_time, device
 
     def _fit(self, trainer: Trainer, weight: Array, guess: Array | None) -> Fit:
         gram = trainer.gram.exact
-        own = diagonal(lambda rows: gram.block(rows, rows), gram.size)
+        if isinstance(gram, ClusterGram):
+            own = gram.diagonal()
+        else:
+            own = diagonal(lambda rows: gram.block(rows, rows), gram.size)
         if self._kernel is None:
             if not np.allclose(own, own[0], rtol=1e-6, atol=0):
                 raise ValueError(

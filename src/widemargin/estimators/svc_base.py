@@ -13,6 +13,7 @@ from sklearn.utils.metaestimators import available_if
 from widemargin.estimators.base import KernelSVM
 from widemargin.estimators.classifier import KernelClassifier
 from widemargin.estimators.convergence import warn_unless_converged
+from widemargin.estimators.dask_input import lazy_on_dask
 from widemargin.estimators.weights import Labels, weighted_labels
 from widemargin.kernels.rows import Rows
 from widemargin.models.calibration import calibrate, class_probabilities, stratified_folds
@@ -53,6 +54,7 @@ class BaseSVC(KernelClassifier, KernelSVM):
         warn_unless_converged(self.certificate_, self.tol, self._if_stalled)
         return self
 
+    @lazy_on_dask
     def predict(self, X: Any) -> Array:
         """The class of each row: with `probability=True`, the most probable."""
         if not (self.probability and len(getattr(self, "probA_", ()))):
@@ -60,6 +62,7 @@ class BaseSVC(KernelClassifier, KernelSVM):
         return self.classes_[self.predict_proba(X).argmax(axis=1)]
 
     @available_if(wants_probability)
+    @lazy_on_dask
     def predict_proba(self, X: Any) -> Array:
         """The probability of each class, in the order of `classes_`. Needs `probability=True`."""
         X = self._new_rows(X)
@@ -72,6 +75,7 @@ class BaseSVC(KernelClassifier, KernelSVM):
         return self._expansion.scores(X, self.n_jobs, then)
 
     @available_if(wants_probability)
+    @lazy_on_dask
     def predict_log_proba(self, X: Any) -> Array:
         """The logarithm of `predict_proba`."""
         with np.errstate(divide="ignore"):

@@ -9,6 +9,7 @@ from sklearn.utils._param_validation import Interval
 
 from widemargin.estimators.base import KernelSVM
 from widemargin.estimators.convergence import warn_unless_converged
+from widemargin.estimators.dask_input import lazy_on_dask
 from widemargin.estimators.weights import weighted_rows
 from widemargin.kernels.base import NON_NEGATIVE, POSITIVE
 from widemargin.models.fit import Fit
@@ -41,6 +42,7 @@ class BaseSVR(RegressorMixin, KernelSVM):
         warn_unless_converged(self.certificate_, self.tol)
         return self
 
+    @lazy_on_dask
     def predict(self, X: Any) -> Array:
         """The fitted function at each row."""
         X = self._new_rows(X)

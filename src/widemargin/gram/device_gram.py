@@ -1,6 +1,5 @@
 """The Gram and the Basis on a PyTorch device, which holds the rows, the tiles and the cache."""
 
-import warnings
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import pairwise
@@ -10,11 +9,11 @@ import numpy as np
 
 from widemargin.gram.base import Basis, Gram
 from widemargin.gram.bind import bind, bind_basis
-from widemargin.gram.device import Device, DeviceUnavailable, Tensor, find
-from widemargin.gram.device_kernel import DeviceKernel, Placed, check_kernel
+from widemargin.gram.device import Device, Tensor
+from widemargin.gram.device_kernel import DeviceKernel, Placed
 from widemargin.gram.held import HeldGram, padded
 from widemargin.gram.remote import RemoteGram, Sites
-from widemargin.kernels import Kernel, Linear
+from widemargin.kernels import Kernel
 from widemargin.kernels.rows import Rows
 
 Array = np.ndarray
@@ -23,29 +22,7 @@ ROUGHEST = 0.01  # of the largest kernel value
 CACHE_SHARE = 0.25  # of the device's memory, at most
 
 
-def bind_on(name: str, kernel: Kernel | None, X: Rows, megabytes: float, workers: int) -> Gram:
-    """`bind`, on the device of this name."""
-    if name == "cpu":
-        return bind(kernel, X, workers)
-    check_kernel(kernel)
-    gram = _bind(find(name), kernel, X, megabytes, workers)
-    if type(kernel) is Linear:  # a start from the solvers that keep w saves nearly all the work
-        gram.features = bind(kernel, X, workers).features
-    return gram
-
-
-def basis_on(name: str, kernel: Any, fixed: Rows, coef: Array, edges: Array) -> Basis:
-    """`bind_basis`, on the device of this name if this machine has it, so models travel."""
-    if name != "cpu":
-        check_kernel(kernel)
-        try:
-            return DeviceBasis(find(name), kernel, fixed, coef, edges)
-        except DeviceUnavailable as error:
-            warnings.warn(f"Predicting on the CPU. {error}", stacklevel=2)
-    return bind_basis(kernel, fixed, coef, edges)
-
-
-def _bind(device: Device, kernel: Any, X: Rows, megabytes: float, workers: int) -> Gram:
+def device_gram(device: Device, kernel: Any, X: Rows, megabytes: float, workers: int) -> Gram:
     """In float32 where that is accurate, and else in float64."""
     encoded = kernel._encode(X)
     tiles = DeviceKernel(kernel, encoded, device)

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from widemargin._runtime.threads import own_threads, parallel_map
 from widemargin.gram.base import Basis, check_magnitude
-from widemargin.gram.device_gram import basis_on
+from widemargin.gram.placement import basis_on
 from widemargin.kernels.base import Kernel
 from widemargin.kernels.rows import Rows, take
 from widemargin.models.multiclass import Strategy, pairs

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from widemargin.gram.device import Device, Tensor, find
+from widemargin.gram.device import Device, Tensor
 from widemargin.gram.device_gram import CACHE_SHARE
 from widemargin.gram.device_kernel import DeviceKernel, Placed
 from widemargin.kernels.base import Kernel
@@ -12,27 +12,13 @@ from widemargin.kernels.rows import Rows, take
 from widemargin.models.nystrom_features import (
     HESSIAN_ROWS_PER_LANDMARK,
     LARGEST_ROUNDING,
-    LandmarkFeatures,
-    landmark_tiles,
 )
 from widemargin.solvers.linear.matrix import spans
 
 Array = np.ndarray
 
 
-def features_on(
-    name: str, kernel: Kernel, landmarks: Rows, K: Array, X: Rows, rows: Array, megabytes: float,
-    workers: int,
-) -> "DeviceFeatures | LandmarkFeatures":  # fmt: skip
-    """The sums need float64, so a device without it computes the tiles and the host sums them."""
-    tiles = None if name == "cpu" else _Tiles(find(name), kernel, landmarks)
-    if tiles and tiles.device.has_float64:
-        return DeviceFeatures(tiles, K, X, rows, megabytes, workers)
-    on_host = tiles.on_host if tiles and tiles.rough else landmark_tiles(kernel, landmarks)
-    return LandmarkFeatures(on_host, K, X, rows, megabytes, workers)
-
-
-class _Tiles:
+class DeviceTiles:
     """Float32 kernel values with the landmarks, rounded from float64 unless `rough` will do."""
 
     def __init__(self, device: Device, kernel: Kernel, landmarks: Rows) -> None:
@@ -62,7 +48,7 @@ class DeviceFeatures:
     """The device holds X[rows] and, if they fit in `megabytes`, their features."""
 
     def __init__(
-        self, tiles: _Tiles, K: Array, X: Rows, rows: Array, megabytes: float, workers: int
+        self, tiles: DeviceTiles, K: Array, X: Rows, rows: Array, megabytes: float, workers: int
     ) -> None:
         self.tiles, self.device, self.workers = tiles, tiles.device, workers
         self.shape, self.radius = (len(rows), len(K) + 1), float(np.sqrt(K.diagonal().mean()))

@@ -1,6 +1,6 @@
 """The outer loop's view of a gradient that lives beside the rows, on a device or on workers.
 
-Each site keeps a shard of the gradient and reports only its leading violators. The loop solves
+Each site keeps a shard of the gradient and reports only a share of its violators. The loop solves
 those as a part, on the host, and the sites then catch up from the variables that moved. The
 functions on shards are pure, so a site that is lost can be computed again, and they use only
 what NumPy's arrays and PyTorch's tensors have in common.
@@ -18,7 +18,9 @@ from widemargin.solvers.iterate import Iterate, Totals
 from widemargin.solvers.selection import extremes
 
 Array = np.ndarray
-Shard = tuple[Any, Any, Any]  # for each variable: g, its two bars, and the place of its row
+Shard = tuple[Any, Any, Any, Any]  # for each variable: g, its bars, its lot, the place of its row
+WORST_SHARE = 0.02  # of the violators on a shortlist; the others are drawn by lot
+GOLDEN = (5**0.5 - 1) / 2
 UNEVENNESS = 4  # a site may supply this many times its share of a working set
 
 
@@ -49,13 +51,15 @@ class RemoteIterate(Iterate):
         self.shards = []
         for own in self.members:
             own_places = np.unique(places[own], return_inverse=True)[1]
-            self.shards.append(sites.call(_shard, self.g[own], self._bars(own), own_places))
-        self._survey(self.free())
+            arrays = self.g[own], self._bars(own), _lots(own), own_places
+            self.shards.append(sites.call(_shard, *arrays))
+        self.random = np.random.default_rng(0)
+        home.violation()
+        self._survey(self.free(), home.limits[:, 2])
 
     def violation(self) -> float:
-        some, (b, g, lower, upper, split) = self.shortlist, self.state
-        arrays = (array[some] for array in (b, g, lower, upper))
-        return extremes(*arrays, int(np.searchsorted(some, split)), self.limits)
+        arrays = (array[self.shortlist] for array in self.state[:4])
+        return extremes(*arrays, self._split(self.shortlist), self.limits)
 
     def totals(self) -> Totals:
         return self._totals
@@ -78,7 +82,8 @@ class RemoteIterate(Iterate):
         for s, (own, at) in enumerate(self._by_site(moved)):
             change = fitted[s], at, slack[own], bars[:, own]
             self.shards[s] = self.sites.call(_moved, self.shards[s], *change)
-        self._survey(variables[part.free()])
+        part.violation()
+        self._survey(variables[part.free()], part.limits[:, 2])
 
     def gradient(self) -> Array:
         """The whole of g."""
@@ -87,26 +92,28 @@ class RemoteIterate(Iterate):
             self.g[own] = g
         return self.g
 
-    def _survey(self, free: Array) -> None:
-        """Shortlist free variables, since they all move together, and the worst violators."""
-        kept = np.random.default_rng(len(free)).permutation(free)[: self.wanted // 2]
-        split, sites = self.problem.split, self.sites
+    def _survey(self, free: Array, levels: Array) -> None:
+        """Shortlist free variables, since they all move together, and violators."""
+        kept = self.random.permutation(free)[: self.wanted // 2]
         count = (self.wanted - len(kept)) // (2 * len(self.problem.groups))
         share = min(count, -(-UNEVENNESS * count // len(self.shards)))
+        draw = self.random.random(), *np.nan_to_num(levels, posinf=0, neginf=0).tolist()
         asked = [
-            sites.call(_report, shard, int(np.searchsorted(own, split)), share, at)
-            for shard, own, (_, at) in zip(
-                self.shards, self.members, self._by_site(kept), strict=True
-            )
+            self.sites.call(_report, self.shards[s], at, self._split(self.members[s]), share, *draw)
+            for s, (_, at) in enumerate(self._by_site(kept))
         ]
         reported = []
-        for own, arrays in zip(self.members, sites.collect(asked), strict=True):
+        for own, arrays in zip(self.members, self.sites.collect(asked), strict=True):
             for at, g in zip(arrays[::2], arrays[1::2], strict=True):
                 self.g[own[at]] = g
                 reported.append(own[at])
         some = np.unique(np.concatenate(reported))
-        best = _leaders(self.g[some], self._bars(some), int(np.searchsorted(some, split)), count)
+        merged = self.g[some], self._bars(some), _lots(some), None
+        best = _leaders(merged, self._split(some), count, *draw)
         self.shortlist = np.unique(np.concatenate([kept, *(some[at] for at in best)]))
+
+    def _split(self, variables: Array) -> int:
+        return int(np.searchsorted(variables, self.problem.split))
 
     def _bars(self, variables: Array) -> Array:
         """Two rows: infinity where a variable cannot rise, and where it cannot fall; else 0."""
@@ -120,8 +127,13 @@ class RemoteIterate(Iterate):
             yield own, np.searchsorted(members, variables[own])
 
 
-def _shard(g: Any, bars: Any, places: Any) -> Shard:
-    return g, bars, places
+def _lots(variables: Array) -> Array:
+    """A number between 0 and 1 for each variable, spread evenly over any regular set of them."""
+    return variables * GOLDEN % 1
+
+
+def _shard(*arrays: Any) -> tuple:
+    return arrays
 
 
 def _gradient(shard: Shard) -> Any:
@@ -129,27 +141,33 @@ def _gradient(shard: Shard) -> Any:
 
 
 def _moved(shard: Shard, fitted: Any, at: Any, slack: Any, new_bars: Any) -> Shard:
-    g, bars, places = shard
+    g, bars, lots, places = shard
     g, bars = g - fitted[places], bars + 0  # copies
     g[at] -= slack
     bars[:, at] = new_bars
-    return g, bars, places
+    return g, bars, lots, places
 
 
-def _report(shard: Shard, split: int, count: int, kept: Any) -> tuple:
+def _report(shard: Shard, kept: Any, *choice: Any) -> tuple:
     """Places and their g, in turn: of the leaders, and of the variables that are kept."""
-    g, bars, _ = shard
-    return tuple(array for at in (*_leaders(g, bars, split, count), kept) for array in (at, g[at]))
+    return tuple(a for at in (*_leaders(shard, *choice), kept) for a in (at, shard[0][at]))
 
 
-def _leaders(g: Any, bars: Any, split: int, count: int) -> Iterator[Any]:
-    """In each group, the `count` largest g that can rise, and the least that can fall."""
-    for first, last in ((0, split), (split, len(g))):
+def _leaders(shard: Shard, split: int, count: int, luck: float, *levels: float) -> Iterator[Any]:
+    """For each group and direction: the worst violators, others by lot, then the nearest.
+
+    The worst alone would be a poor choice. They lie close together, so a few moves mend them all.
+    """
+    g, bars, lots, _ = shard
+    for group, level in zip((slice(0, split), slice(split, len(g))), levels, strict=True):
         for sign, bar in zip((1, -1), bars, strict=True):
-            if first < last:
-                urge = sign * g[first:last] - bar[first:last]
-                at = _largest(urge, min(count, last - first))
-                yield first + at[urge[at] > -np.inf]
+            if size := group.stop - group.start:
+                urge = sign * (g[group] - level) - bar[group]
+                drawn = urge.clip(max=0) + (urge > 0) * ((lots[group] + luck) % 1)
+                worst = 1 + int(WORST_SHARE * count)
+                for score, wanted in ((urge, worst), (drawn, max(1, count - worst))):
+                    at = _largest(score, min(wanted, size))
+                    yield group.start + at[urge[at] > -np.inf]
 
 
 def _largest(values: Any, count: int) -> Any:

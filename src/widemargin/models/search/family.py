@@ -9,7 +9,7 @@ from sklearn.utils.extmath import row_norms
 
 from widemargin.gram.base import Gram
 from widemargin.gram.bind import bind
-from widemargin.gram.device_gram import bind_on
+from widemargin.gram.placement import bind_on
 from widemargin.kernels.algebra import Pair
 from widemargin.kernels.base import Kernel, fit_kernel
 from widemargin.kernels.columns import OnColumns

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from widemargin.solvers.linear.cluster import ClusterFeatures
 from widemargin.solvers.linear.descent import dual_descent
 from widemargin.solvers.linear.loss import Loss
 from widemargin.solvers.linear.matrix import Features, Matrix
@@ -50,5 +51,8 @@ def minimise(
             return point, u
         w = point.w
     spread = np.ptp(loss.edges()) / 2 if loss.power == 1 else 0.5
-    sums = RowSums(features, loss, first_stiffness(spread, loss.cost, features.radius), u)
+    stiffness = first_stiffness(spread, loss.cost, features.radius)
+    if isinstance(features, ClusterFeatures):  # u stays on the workers
+        return newton(features.sums(loss, stiffness), penalty, w, watch), np.empty(0)
+    sums = RowSums(features, loss, stiffness, u)
     return newton(sums, penalty, w, watch), sums.u

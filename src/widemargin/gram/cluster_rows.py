@@ -1,0 +1,148 @@
+"""The rows of a Dask array, left on the workers.
+
+All work on them is pure tasks on futures. So whatever a dead worker held, Dask computes again.
+"""
+
+import threading
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from widemargin.kernels.rows import Rows, as_numbers
+
+Array = np.ndarray
+Future = Any
+PARTITIONS_PER_THREAD = 2  # each costs a few tasks a round
+FAN_IN = 8
+_configuring = threading.Lock()
+
+
+class Piece(NamedTuple):
+    positions: Array  # among the rows that were asked for
+    rows: Future
+
+
+class Partitioned:
+    """Indexing chooses rows and moves none; only `gathered` brings any to the client."""
+
+    def __init__(
+        self, client: Any, parts: list[Future], edges: Array, width: int, index: Array
+    ) -> None:
+        self.client, self.parts, self.edges, self.index = client, parts, edges, index
+        self.shape = len(index), width
+
+    @classmethod
+    def of(cls, X: Any, client: Any) -> "Partitioned":
+        """Checks the blocks where they are, and joins neighbours if there are many."""
+        from dask import delayed
+
+        blocks = X.rechunk({1: -1}).to_delayed().ravel()
+        threads = max(2, sum(client.nthreads().values()))
+        groups = np.array_split(blocks, min(len(blocks), PARTITIONS_PER_THREAD * threads))
+        parts = client.compute([delayed(_checked)(*group) for group in groups])
+        shapes = client.gather(client.map(np.shape, parts, pure=False))
+        edges = np.cumsum([0, *(rows for rows, _ in shapes)])
+        return cls(client, parts, edges, shapes[0][1], np.arange(edges[-1]))
+
+    def __getitem__(self, rows: Array) -> "Partitioned":
+        return Partitioned(self.client, self.parts, self.edges, self.shape[1], self.index[rows])
+
+    @cached_property
+    def pieces(self) -> list[Piece]:
+        """These rows by partition, leaving out the partitions that have none of them."""
+        order = self.index.argsort(kind="stable")
+        groups = np.split(order, np.searchsorted(self.index[order], self.edges[1:-1]))
+        pieces = []
+        for k, positions in enumerate(groups):
+            own, size = self.index[positions] - self.edges[k], self.edges[k + 1] - self.edges[k]
+            if len(own):
+                whole = len(own) == size and np.array_equal(own, np.arange(size))
+                rows = self.parts[k] if whole else self.call(_taken, self.parts[k], own)
+                pieces.append(Piece(positions, rows))
+        return pieces
+
+    def call(self, function: Callable[..., Any], *args: Any) -> Future:
+        import dask
+
+        # Arrays go in the task, which Dask warns of, since scattered ones die with their worker.
+        unwarned = {"distributed.admin.large-graph-warning-threshold": "1 TB"}
+        with _configuring, dask.config.set(unwarned):
+            return self.client.submit(function, *args, pure=False)
+
+    def stacked(self) -> Future:
+        """These rows as one matrix, on some worker."""
+        return self.call(_stacked, self._order, *(piece.rows for piece in self.pieces))
+
+    def gathered(self) -> Rows:
+        if not self.pieces:
+            return self.call(_taken, self.parts[0], self.index).result()
+        return _stacked(self._order, *self.client.gather([piece.rows for piece in self.pieces]))
+
+    def by_row(self, futures: list[Future]) -> Array:
+        """A vector for each piece, as one in the order of the rows."""
+        return np.concatenate([np.empty(0), *self.client.gather(futures)])[self._order]
+
+    def total(self, futures: list[Future]) -> Any:
+        """The sum of arrays, or of tuples of them, in a fixed order and mostly on the workers."""
+        while len(futures) > FAN_IN:
+            groups = (futures[start : start + FAN_IN] for start in range(0, len(futures), FAN_IN))
+            futures = [self.call(_added, *group) for group in groups]
+        return _added(*self.client.gather(futures))
+
+    def moments(self, weights: Array) -> tuple[Array, Array]:
+        """Each column's weighted mean and variance."""
+        shares = [(rows, weights[positions] / weights.sum()) for positions, rows in self.pieces]
+        mean = self.total([self.call(_mean, *each) for each in shares])
+        return mean, self.total([self.call(_variance, *each, mean) for each in shares])
+
+    @cached_property
+    def _order(self) -> Array:
+        """Where each row stands once the pieces are stacked."""
+        positions = [self.index[:0], *(piece.positions for piece in self.pieces)]
+        return np.concatenate(positions).argsort(kind="stable")
+
+
+def gathered(X: Rows) -> Rows:
+    return X.gathered() if isinstance(X, Partitioned) else X
+
+
+def _checked(*blocks: Any) -> Rows:
+    X = _joined([as_numbers(block) for block in blocks])
+    return X if sparse.issparse(X) else np.ascontiguousarray(X)
+
+
+def _joined(blocks: Sequence[Rows]) -> Rows:
+    if len(blocks) == 1:
+        return blocks[0]
+    if any(map(sparse.issparse, blocks)):
+        return sparse.vstack([sparse.csr_array(block) for block in blocks], format="csr")
+    return np.concatenate(blocks)
+
+
+def _taken(X: Rows, rows: Array) -> Rows:
+    return X[rows]
+
+
+def _stacked(order: Array, *blocks: Rows) -> Rows:
+    return _joined(blocks)[order]
+
+
+def _added(*terms: Any) -> Any:
+    return tuple(map(sum, zip(*terms, strict=True))) if isinstance(terms[0], tuple) else sum(terms)
+
+
+def _mean(X: Rows, share: Array) -> Array:
+    return share @ X
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _variance(X: Rows, share: Array, mean: Array) -> Array:
+    if not sparse.issparse(X):
+        centred = X - mean
+        return np.einsum("i,ij,ij->j", share, centred, centred)
+    by_entry, width = np.repeat(share, np.diff(X.indptr)), X.shape[1]
+    stored = np.bincount(X.indices, by_entry * (X.data - mean[X.indices]) ** 2, width)
+    return stored + (share.sum() - np.bincount(X.indices, by_entry, width)).clip(0) * mean**2
