@@ -184,7 +184,7 @@ def _exp2_series(degree: int) -> list[float]:
 
     ln2 = math.log(2)
     tail = Chebyshev.interpolate(lambda x: ln2 * exprel(ln2 * x), degree - 1, [-0.5, 0.5])
-    return [1.0, *tail.convert(kind=Polynomial).coef.tolist()]
+    return [1.0, *map(float, tail.convert(kind=Polynomial).coef)]
 
 
 @intrinsic

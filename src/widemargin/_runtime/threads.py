@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache
+from itertools import pairwise
 from typing import Any, TypeVar
 
 from joblib import cpu_count
@@ -121,14 +122,16 @@ def parallel_map(
 
 
 def in_ranges(work: Callable[[int, int], object], count: int, cost: float, workers: int) -> None:
-    """Call `work(begin, end)` over `count` items of `cost` nanoseconds, in tasks of useful length."""
-    task = LONGEST_TASK
-    if workers > 1:
-        task = min(max(count * cost / (2 * workers), SHORTEST_TASK), task)
-    if count * cost < 2 * task:
+    """Call `work(begin, end)` over `count` items that take `cost` nanoseconds each.
+
+    The ranges shorten towards the end, so that the threads finish together.
+    """
+    shortest = SHORTEST_TASK if workers > 1 else LONGEST_TASK
+    if count * cost < 2 * shortest:
         work(0, count)
         return
-    step = (int(task / cost) // 48 + 1) * 48  # whole tiles and whole vectors
-    parallel_map(
-        lambda begin: work(begin, min(begin + step, count)), range(0, count, step), workers
-    )
+    edges = [0]
+    while left := count - edges[-1]:
+        task = min(max(left * cost / (2 * workers), shortest), LONGEST_TASK)
+        edges.append(min(count, edges[-1] + (int(task / cost) // 48 + 1) * 48))  # whole tiles
+    parallel_map(lambda span: work(*span), pairwise(edges), workers)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from widemargin._runtime.jit import compiled, frozen
+from widemargin._runtime.threads import in_ranges
 from widemargin.gram.base import Gram
 from widemargin.gram.stored import add_rows, gather
 
@@ -39,6 +40,13 @@ class CachedGram(Gram):
     shrunk its problem, the span shrinks too, which makes room for more rows. Sums run in one
     order whatever is cached, so the cache's size does not change a result.
     """
+
+    store: Array  # a row of K in each slot
+    slot_of: Array  # for each row of K, or -1
+    owner: Array  # for each slot, or -1
+    last_used: Array
+    used: int
+    clock: int
 
     def __init__(self, gram: Gram, rows: Array, megabytes: float) -> None:
         self.home, self.workers, self.size = rows, gram.workers, gram.size
@@ -96,9 +104,16 @@ class CachedGram(Gram):
         absent = np.bincount(wanted[slots < 0]).nonzero()[0]
         step = max(16, ENTRIES_AT_ONCE // len(self.span) // 16 * 16)
         for start in range(0, len(absent), step):
-            some = absent[start : start + step]
-            self.store[self._claim(some)] = self.gram.block(some, self.span)
+            self._fetch(absent[start : start + step])
         return self.slot_of[wanted]
+
+    def _fetch(self, rows: Array) -> None:
+        K, slots = self.gram.block(rows, self.span), self._claim(rows)
+
+        def copy(begin: int, end: int) -> None:  # first touching the memory is slow, so share it
+            self.store[slots[begin:end]] = K[begin:end]
+
+        in_ranges(copy, len(rows), len(self.span), self.workers)
 
     def _claim(self, rows: Array) -> Array:
         """Slots for these rows: unused ones, then the least recently used."""

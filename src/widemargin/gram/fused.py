@@ -35,10 +35,7 @@ class Formula:
         self.compilable = not self.differences or (by_distance and not layout.is_sparse)
         # Float64 has digits to spare, which saves a centred copy unless the offset is huge.
         self.far = layout.centre @ layout.centre * max(term.gamma for term in terms) > 1e3
-        if layout.is_sparse:
-            products = layout.non_zeros * 0.04
-        else:
-            products = layout.width * 0.021
+        products = layout.non_zeros * 0.04 if layout.is_sparse else layout.width * 0.021
         self.entry_cost = products + 0.45 * len(terms)
 
     def points(self, X: Rows, dtype: type, workers: int = 1) -> Points:

@@ -92,10 +92,12 @@ class Layout:
             values, indices, counts = map(np.concatenate, zip(*parts, strict=True))
         values = values.astype(dtype, copy=False)
         owners = np.repeat(np.arange(len(counts)), counts)
-        norms = np.bincount(owners, np.square(values, dtype=np.float64), len(counts)).astype(dtype)
+        norms = np.bincount(owners, np.square(values, dtype=np.float64), len(counts))
         starts = np.concatenate([NO_STARTS, np.cumsum(counts)])
         indices = indices.astype(np.int32, copy=False)
-        return Points(frozen(values), frozen(indices), frozen(starts), norms, self.width)
+        return Points(
+            frozen(values), frozen(indices), frozen(starts), norms.astype(dtype), self.width
+        )
 
     def _compress(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         rows, indices = np.divmod(np.flatnonzero(self.centre != X), self.width)

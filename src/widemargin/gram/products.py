@@ -50,8 +50,8 @@ def pack_index(
         for p in range(starts[col], starts[col + 1]):
             k = np.uint64(element(indices, p))
             bounds[k + np.uint64(2)] += panel_of[k] < 0
-    for k in range(len(panel_of)):
-        bounds[k + 2] += bounds[k + 1]
+    for feature in range(len(panel_of)):
+        bounds[feature + 2] += bounds[feature + 1]
     panels = np.zeros(size * width, values.dtype)
     postings, owners = np.empty(bounds[-1], values.dtype), np.empty(bounds[-1], np.uint32)
     for c in range(len(cols)):

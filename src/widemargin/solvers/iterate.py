@@ -48,6 +48,10 @@ class Iterate:
     def state(self) -> tuple[Array, Array, Array, Array, int]:
         return self.b, self.g, self.problem.lower, self.problem.upper, self.problem.split
 
+    @property
+    def support_size(self) -> int:
+        return int(np.count_nonzero(self.b))
+
     def violation(self) -> float:
         return extremes(*self.state, self.limits)
 

@@ -77,7 +77,7 @@ class Descent:
         self.steps = self.steps_at_newton = spent
 
     def run(self, iterate: Iterate, goal: float, *, polish: bool = False) -> StopReason:
-        """Bring the violation down to `goal`; with `polish`, try for a few rounds to go far below."""
+        """Bring the violation down to `goal`; with `polish`, try briefly to go far below."""
         stall, spare_rounds = StallWatch(), 4 if polish else 0
         if (some := working_set.subsample(iterate)) is not None:
             self._run_part(iterate, some, max(goal, PART_GAIN * iterate.violation()))
@@ -97,7 +97,10 @@ class Descent:
             if working_set.is_whole(iterate):
                 chosen, aim = np.arange(iterate.size), goal * (FINE if polish else 0.9)
             else:
-                chosen, aim = working_set.block(iterate, self.steps), max(0.9 * goal, ROUND_GAIN * gap)
+                chosen, aim = (
+                    working_set.block(iterate, self.steps),
+                    max(0.9 * goal, ROUND_GAIN * gap),
+                )
             if not self._smo(iterate, chosen, aim) or not self._newton_if_slow(iterate, gap):
                 return "stalled"
             if self.margin:
@@ -117,7 +120,9 @@ class Descent:
         K = frozen(iterate.gram.block(samples, samples))
         if len(chosen) == iterate.size and not isinstance(iterate.gram, HeldGram | StoredGram):
             iterate.gram = HeldGram(iterate.gram, problem.samples, K)
-        allowed = min(ROUND_STEPS + STEPS_PER_VARIABLE * len(samples), self.budget.max_steps - self.steps)
+        allowed = min(
+            ROUND_STEPS + STEPS_PER_VARIABLE * len(samples), self.budget.max_steps - self.steps
+        )
         values, steps = smo(
             K, chosen, *iterate.state, iterate.limits, problem.cost, problem.power, aim, allowed
         )
@@ -141,6 +146,6 @@ class Descent:
         K = np.array(iterate.gram.exact.block(problem.samples[free], problem.samples[free]))
         if problem.cost is not None:
             K[np.diag_indices_from(K)] += 0.5 / problem.cost[free]
-        arrays = (array[free] for array in iterate.state[:4])
-        iterate.move(free, newton(K, *arrays, int(np.searchsorted(free, problem.split))))
+        b, g, lower, upper = (array[free] for array in iterate.state[:4])
+        iterate.move(free, newton(K, b, g, lower, upper, int(np.searchsorted(free, problem.split))))
         return True

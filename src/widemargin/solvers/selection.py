@@ -58,7 +58,7 @@ def replace_least(scores: Array, members: Array, score: float, member: int) -> N
     at, size = 0, len(scores)
     while 2 * at + 1 < size:
         left = 2 * at + 1
-        child = left + np.int64(scores[min(left + 1, size - 1)] < scores[left])
+        child = left + int(scores[min(left + 1, size - 1)] < scores[left])
         if scores[child] >= score:
             break
         scores[at], members[at] = scores[child], members[child]
@@ -78,9 +78,9 @@ def worst(
         rises = (b[t] < upper[t]) & ((g[t] > level) | (b[t] <= lower[t]))
         side = np.int64(rises)
         score = (g[t] - level) * (2 * side - 1)
-        if score > scores[side, 0] and not skipped[t]:
-            if g[t] > bottom if rises else (b[t] > lower[t] and g[t] < top):
-                replace_least(scores[side], members[side], score, t)
+        violates = (rises & (g[t] > bottom)) | (~rises & (b[t] > lower[t]) & (g[t] < top))
+        if violates & (score > scores[side, 0]) & ~skipped[t]:
+            replace_least(scores[side], members[side], score, t)
 
 
 @compiled(allocates=False)

@@ -72,7 +72,7 @@ def smo(
         barred[0, t] = barred[1, t] = barred[2, t] = barred[3, t] = BARRED
     for t in range(count):
         v = chosen[t]
-        group = np.int64(v >= split)
+        group = int(v >= split)
         if limits[group, 0] > limits[group, 1]:
             slope[t] = (g[v] - (limits[group, 0] + limits[group, 1]) / 2) / scale
             barred[2 * group, t] = 0 if b[v] < upper[v] else BARRED

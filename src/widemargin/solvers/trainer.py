@@ -73,7 +73,7 @@ class Trainer:
         megabytes = (self.megabytes - (blocks.megabytes if blocks else 0)) / threads
 
         def task(k: int) -> Any:
-            held = blocks and blocks.pair(rows[k])
+            held = blocks.pair(rows[k]) if blocks and not self.budget.spent() else None
             result = work(k, shared or self._on(held or cached(self.gram, rows[k], megabytes)))
             self.budget.finished += 1
             return result

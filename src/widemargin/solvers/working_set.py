@@ -23,7 +23,7 @@ def is_whole(iterate: Iterate) -> bool:
     if iterate.size > WHOLE:
         return False
     held = isinstance(iterate.gram, HeldGram)
-    return held or iterate.size <= WHOLE_AT_FIRST + 4 * np.count_nonzero(iterate.b)
+    return held or iterate.size <= WHOLE_AT_FIRST + 4 * iterate.support_size
 
 
 def subsample(iterate: Iterate) -> Array | None:
@@ -60,7 +60,7 @@ def active(iterate: Iterate) -> Array | None:
 def block(iterate: Iterate, seed: int) -> Array:
     """The free variables, since they all move together, and the worst violators."""
     free = iterate.free()
-    new = min(max(NEWCOMERS, len(free) // 2), LARGEST // 4)
+    new = min(max(NEWCOMERS, len(free) // 2, iterate.support_size // 8), LARGEST // 4)
     if len(free) + new > LARGEST:
         free = np.random.default_rng(seed).permutation(free)[: LARGEST - new]
     return np.sort(np.concatenate([free, iterate.worst(new, free)]))
