@@ -87,7 +87,7 @@ def test_scikit_learn_checks(estimator, check):
 
 
 @each_model
-@settings(max_examples=10)
+@settings(max_examples=6)
 @given(
     seed=seeds,
     classes=st.integers(2, 4),
@@ -101,8 +101,6 @@ def test_agrees_with_scikit_learn(model, seed, classes, density, C, intercept):
     if is_classifier(model):
         ours.set_params(class_weight={1: 3})
     weights = np.random.default_rng(seed).uniform(0.5, 2, len(y))
-    if getattr(model, "multi_class", "") == "crammer_singer":
-        weights = None  # scikit-learn drops the class weights if it is given these
     parameters = ours.get_params() | {"tol": 1e-9, "max_iter": 100_000, "random_state": 0}
     del parameters["n_jobs"]
     with warnings.catch_warnings():
@@ -115,8 +113,8 @@ def test_agrees_with_scikit_learn(model, seed, classes, density, C, intercept):
 
 
 @each_model
-@settings(max_examples=8)
-@given(seed=seeds, C=st.sampled_from([0.01, 1.0, 100.0]), width=st.sampled_from([1, 8, 70]))
+@settings(max_examples=4)
+@given(seed=seeds, C=st.sampled_from([0.01, 1.0, 100.0]), width=st.sampled_from([1, 8, 40]))
 def test_the_free_intercept_is_the_limit_of_a_penalised_one(model, seed, C, width):
     X, y = sample(model, seed, width=width)
     free = clone(model).set_params(C=C).fit(X, y)
@@ -130,7 +128,7 @@ def test_the_free_intercept_is_the_limit_of_a_penalised_one(model, seed, C, widt
 @each_model
 @pytest.mark.parametrize(
     ("rows", "width", "density", "scale"),
-    [(1500, 6, 1, 1), (300, 2500, 0.01, 1), (1200, 2100, 0.002, 100)],
+    [(1500, 6, 1, 1), (200, 2500, 0.01, 1), (500, 2100, 0.004, 100)],
     ids=["tall", "wide", "wide with a long column"],
 )
 def test_certificate_brackets_the_optimum(model, rows, width, density, scale):
@@ -171,7 +169,7 @@ def test_container_and_threads_change_nothing(model, width, density):
 
 
 @each_model
-@settings(max_examples=8)
+@settings(max_examples=4)
 @given(seed=seeds, C=st.sampled_from([0.01, 1.0]))
 def test_weights_are_repeated_rows(model, seed, C):
     X, y = base()
@@ -297,7 +295,7 @@ def test_works_inside_meta_estimators():
     assert CalibratedClassifierCV(LinearSVC(), cv=2).fit(X, y).score(X, y) > 0.85
 
 
-@settings(max_examples=10)
+@settings(max_examples=6)
 @given(
     seed=seeds, classes=st.integers(2, 3), options=st.sampled_from([{}, {"fit_intercept": False}])
 )

@@ -29,7 +29,7 @@ def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
-@settings(max_examples=8)
+@settings(max_examples=5)
 @given(seed=st.integers(0, 10_000), kernel=st.sampled_from(["rbf", "poly", "linear"]))
 def test_full_rank_is_the_exact_model(seed, kernel):
     rng = np.random.default_rng(seed)

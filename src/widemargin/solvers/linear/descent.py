@@ -13,7 +13,7 @@ from widemargin.solvers.linear.matrix import Matrix, Packed, add_row, dot_row, s
 from widemargin.solvers.linear.penalty import Penalty
 from widemargin.solvers.linear.watch import Point, Watch
 
-CALL_ENTRIES = 1 << 24  # Ctrl-C is heard between compiled calls
+CALL_ENTRIES = 1 << 21  # Ctrl-C is heard between compiled calls
 DESCENT_ROUNDS = 60
 ROUND_PASSES = 3
 ROUND_SWEEPS = 100
