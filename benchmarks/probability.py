@@ -1,6 +1,7 @@
 """The cost of probability=True, and its test log loss beside CalibratedClassifierCV."""
 
 import argparse
+import math
 from functools import partial
 
 from sklearn import svm
@@ -24,9 +25,10 @@ def reference_loss(model: object, split: Split) -> float:
 def measure(name: str, peer: bool) -> list[str]:
     workload = WORKLOADS[name]
     split, settings = workload.load(), {"C": workload.C, "gamma": workload.gamma}
-    plain, _ = timed(partial(SVC(**settings).fit, split.X, split.y))
+    # A first call may compile, so it never stands in for a measurement.
+    plain, _ = timed(partial(SVC(**settings).fit, split.X, split.y), slow=math.inf)
     calibrated = SVC(**settings, probability=True, random_state=0)
-    seconds, _ = timed(partial(calibrated.fit, split.X, split.y))
+    seconds, _ = timed(partial(calibrated.fit, split.X, split.y), slow=math.inf)
     loss = log_loss(split.y_test, calibrated.predict_proba(split.X_test))
     inner = svm.SVC(**settings, cache_size=2000) if peer else SVC(**settings)
     solver = "scikit-learn" if peer else "widemargin"

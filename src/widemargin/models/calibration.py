@@ -10,18 +10,16 @@ import numpy as np
 from scipy.special import expit, log_expit, softmax
 
 from widemargin._runtime.jit import compiled, inner
-from widemargin.gram.stored import StoredGram
+from widemargin.models.held_out import held_out_scores
 from widemargin.models.multiclass import OneVersusAll, OneVersusOne, Strategy
 from widemargin.solvers.problem import Problem, Solution
 from widemargin.solvers.trainer import Solve
-from widemargin.solvers.warm import rebalanced
 
 Array = np.ndarray
 FOLDS = 5
 ENOUGH_ROWS = 2000  # two parameters fitted on m rows add about 1 / m to the log loss
 ENOUGH_OF_EACH = 200
 FOLD_TOL = 0.1  # of the margin
-STORED_ROWS = 512
 SUREST = 1e-7  # no pair may rule a class out
 
 
@@ -54,15 +52,10 @@ def calibrate(
     if not needed:
         return fit_sigmoid(scores, sign, weight)
     near = _near_margin(sign, np.where(solution.b == 0, sign * scores, -np.inf))
-    part, gram = problem.part(near, problem.start[near]), solve.gram
-    if len(near) <= STORED_ROWS:
-        gram = StoredGram(gram.exact.block(part.samples, part.samples))
-        part = replace(part, samples=np.arange(len(near)))
-    rough = replace(solve, gram=gram, tol=max(solve.tol, FOLD_TOL), certify=False)
+    part = problem.part(near, problem.start[near])
+    rough = replace(solve, tol=max(solve.tol, FOLD_TOL), certify=False)
     b, gradient = solution.b[near], solution.gradient[near]
-    for fold in range(needed):
-        held = folds[near] == fold
-        scores[near[held]] = _held_out_scores(rough, part, b, gradient, held)
+    scores[near] = held_out_scores(rough, part, b, gradient, folds[near], needed)
     scored = folds < needed
     return fit_sigmoid(scores[scored], sign[scored], weight[scored])
 
@@ -74,24 +67,6 @@ def _near_margin(sign: Array, margin: Array) -> Array:
         count = min(len(side), 2 * int(np.isinf(margin[side]).sum()) + 4 * FOLDS)
         near[side[margin[side].argpartition(count - 1)[:count]]] = True
     return near.nonzero()[0]
-
-
-def _held_out_scores(
-    solve: Solve, problem: Problem, b: Array, gradient: Array, held: Array
-) -> Array:
-    """Solve without the `held` variables, starting from the solution b of them all."""
-
-    def gradient_at(values: Array) -> Array:
-        """Only what has changed costs kernel values."""
-        change = -b
-        change[kept] += values
-        moved = change.nonzero()[0]
-        return gradient - solve.gram.matvec(problem.samples[moved], change[moved], problem.samples)
-
-    kept = (~held).nonzero()[0]
-    part = rebalanced(problem.part(kept, problem.start[kept]), b[kept])
-    found = solve(replace(part, gradient=gradient_at(part.start)[kept]))
-    return (problem.target - gradient_at(found.b))[held] + found.levels[0]
 
 
 def fit_sigmoid(scores: Array, sign: Array, weight: Array) -> tuple[float, float]:
