@@ -1,0 +1,24 @@
+# What editors and type checkers see of the names that load lazily.
+from widemargin import kernels as kernels
+from widemargin import lagrange as lagrange
+from widemargin import plot as plot
+from widemargin.estimators.linear import LinearSVC as LinearSVC
+from widemargin.estimators.linear import LinearSVR as LinearSVR
+from widemargin.estimators.linear import l1_min_c as l1_min_c
+from widemargin.estimators.lp import LPClassifier as LPClassifier
+from widemargin.estimators.nystrom import NystromSVC as NystromSVC
+from widemargin.estimators.nystrom import NystromSVR as NystromSVR
+from widemargin.estimators.outliers import SVDD as SVDD
+from widemargin.estimators.outliers import OneClassSVM as OneClassSVM
+from widemargin.estimators.perceptron import KernelPerceptron as KernelPerceptron
+from widemargin.estimators.search import SVCCV as SVCCV
+from widemargin.estimators.search import SVRCV as SVRCV
+from widemargin.estimators.svc import SVC as SVC
+from widemargin.estimators.svc import NuSVC as NuSVC
+from widemargin.estimators.svr import SVR as SVR
+from widemargin.estimators.svr import NuSVR as NuSVR
+from widemargin.io.model_file import load as load
+from widemargin.io.model_file import save as save
+from widemargin.solvers.problem import NotSeparableError as NotSeparableError
+
+__version__: str
