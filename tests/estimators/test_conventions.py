@@ -27,12 +27,14 @@ FOLDS = "copies of a row fall into different folds, and a weighted row into one"
 
 
 def expected_failures(estimator):
+    if isinstance(estimator, NuSVC):
+        return {"check_class_weight_classifiers": "nu gives both classes the same total pull"}
     if not getattr(estimator, "probability", False):
         return {}
     return {f"check_sample_weight_equivalence_on_{x}_data": FOLDS for x in ("dense", "sparse")}
 
 
-# Some checks have random labels, extreme class weights or a low max_iter, about which NuSVC warns.
+# Some checks have random labels or extreme class weights, about which NuSVC warns.
 @pytest.mark.filterwarnings("ignore:.*(raise nu|max_iter)", "ignore:class_weight is too")
 @parametrize_with_checks(
     [SVC(), NuSVC(nu=0.3), SVR(), NuSVR(), OneClassSVM(), SVDD(), SVC(probability=True)],

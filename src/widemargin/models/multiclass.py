@@ -155,8 +155,10 @@ def pairs(n_classes: int) -> tuple[Array, ...]:
 
 
 @compiled()
-def tally(scores: Array, n_classes: int) -> tuple[Array, Array]:
-    votes, confidence = np.zeros((len(scores), n_classes)), np.zeros((len(scores), n_classes))
+def tally(scores: Array, n_classes: int) -> Array:
+    """Votes and summed scores. Ctrl-C becomes a SystemError if Numba returns arrays in a tuple."""
+    both = np.zeros((2, len(scores), n_classes))
+    votes, confidence = both[0], both[1]
     for row in range(len(scores)):
         k = 0
         for a in range(n_classes):
@@ -166,4 +168,4 @@ def tally(scores: Array, n_classes: int) -> tuple[Array, Array]:
                 votes[row, b] += score <= 0
                 confidence[row, a] += score
                 confidence[row, b] -= score
-    return votes, confidence
+    return both
