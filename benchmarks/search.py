@@ -7,6 +7,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from json import loads
 from unittest import mock
 
@@ -42,32 +43,31 @@ def grid_search(split: data.Split, Cs: np.ndarray, gammas: np.ndarray) -> dict:
 
 
 def ours(split: data.Split, **options: object) -> tuple[float, SVCCV]:
-    return timed(lambda: SVCCV(cv=FOLDS, n_jobs=JOBS, **options).fit(split.X, split.y))
+    return timed(lambda: SVCCV(cv=FOLDS, n_jobs=JOBS, **options).fit(*split[:2]))
 
 
 def grids(afresh: bool) -> None:
     explicit, default = [], []
     for name, (Cs, gammas) in GRIDS.items():
         split = scaled(name)
-        peer = remembered(
-            f"search-{name}",
-            lambda: grid_search(split, Cs, gammas),
-            afresh=afresh,
-        )
+        peer = remembered(f"search-{name}", partial(grid_search, split, Cs, gammas), afresh=afresh)
         seconds, grid = ours(split, Cs=Cs, gammas=gammas)
         apart = np.abs(grid.cv_results_["mean_test_score"] - peer["scores"])
         explicit.append([
             name, len(apart), f"{peer['seconds']:.1f}", f"{seconds:.2f}",
             f"{peer['seconds'] / seconds:.1f}", f"{apart.max():.4f}", (apart > 0.002).sum(),
         ])  # fmt: skip
+        if len(apart) < len(CS) * len(GAMMAS):
+            seconds, grid = ours(split, Cs=CS, gammas=GAMMAS)
         quick, search = ours(split)
         default.append([
-            name, len(search.cv_results_["params"]), f"{quick:.2f}", f"{quick / seconds:.2f}",
+            name, len(search.cv_results_["params"]), f"{quick:.2f}", f"{seconds:.2f}",
+            f"{quick / seconds:.2f}",
             *(f"{100 * model.score(split.X_test, split.y_test):.2f}" for model in (search, grid)),
         ])  # fmt: skip
     header = "GridSearchCV (s)", "SVCCV (s)", "Speed-up", "Largest difference", "Points over 0.002"
     print_table(["Data", "Points", *header], explicit)
-    header = "Default search (s)", "Share of the grid's time", "Test accuracy", "The grid's"
+    header = "Default search (s)", "Full grid (s)", "Share", "Test accuracy", "The grid's"
     print_table(["Data", "Points", *header], default)
 
 
@@ -88,9 +88,9 @@ def large() -> None:
     rows = []
     for name in ("magic", "letter"):
         X, y, X_test, y_test = data.standardised(data.libsvm(name))
-        seconds, search = timed(lambda: SVCCV(cv=FOLDS, n_jobs=JOBS).fit(X, y), slow=0)  # noqa: B023
+        seconds, search = timed(partial(SVCCV(cv=FOLDS, n_jobs=JOBS).fit, X, y), slow=0)
         plain = SVC(C=search.C_, gamma=search.gamma_, n_jobs=JOBS)
-        one, _ = timed(lambda: plain.fit(X, y), repeats=1)  # noqa: B023
+        one, _ = timed(partial(plain.fit, X, y), repeats=1)
         tried = search.cv_results_["n_resources"]
         rows.append([
             name, f"{len(y):,}", f"{len(tried)} ({(tried == len(y)).sum()})", f"{seconds:.1f}",
@@ -116,7 +116,7 @@ def distances() -> None:
         for keep in (False, True):
             with keeping(keep):
                 search = SVCCV(Cs=[1, 4, 16], gammas=gammas, cv=FOLDS, n_jobs=JOBS)
-                times.append(timed(lambda: search.fit(split.X, split.y), 1, 2)[0])  # noqa: B023
+                times.append(timed(partial(search.fit, split.X, split.y), 1, 2)[0])
         rows.append([name, split.X.shape[1], *(f"{seconds:.2f}" for seconds in times)])
     print_table(["Data", "Features", "Recomputed (s)", "Distances kept (s)"], rows)
 

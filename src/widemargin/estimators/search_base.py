@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 Array = np.ndarray
 DEFAULT_FOLDS = 5
 MOST_POINTS = 100_000
+MOST_CELLS = 50_000_000  # folds times rows: the search keeps a few arrays of this size
 SHARED = ("kernel", "degree", "coef0", "tol", "cache_size", "verbose", "n_jobs", "max_time")
 
 
@@ -53,6 +54,7 @@ class BaseSearch(BaseEstimator):
     __metadata_request__fit: ClassVar = {"groups": True}
     _refitted: ClassVar[type]
     _default_scoring: ClassVar[str]
+    _target_checks: ClassVar[dict[str, Any]] = {}
     device = "cpu"
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
@@ -122,15 +124,13 @@ class BaseSearch(BaseEstimator):
         return dict(vars(self))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        self.__dict__.update(state)
 
     @property
     def _fitted(self) -> Any:
         check_is_fitted(self)
         self.best_estimator_.device = self.device
         return self.best_estimator_
-
-    _target_checks: ClassVar[dict[str, Any]] = {}
 
     def _task(
         self, y: Array, weight: Array, folds: Callable[[], list[Fold]]
@@ -171,6 +171,11 @@ class BaseSearch(BaseEstimator):
             training = weight * np.bincount(train, minlength=len(y))
             if training.any() and weight[test].any():
                 folds.append(Fold(training, test[weight[test] > 0]))
+            if len(folds) * len(y) > MOST_CELLS:
+                raise ValueError(
+                    f"Folds times rows may be {MOST_CELLS:,} at most, which for {len(y):,} rows "
+                    f"is {len(folds) - 1:,} folds. Use fewer."
+                )
         if not folds:
             raise ValueError("cv gave no split with rows of positive weight on both of its sides.")
         return folds

@@ -113,6 +113,9 @@ def _by_blocks(gram: Gram, cols: Array, coef: Array, rows: Array) -> Array:
         some = slice(top, top + height)
         for left in range(0, len(cols), width):
             part = slice(left, left + width)
+            if isinstance(gram, StoredGram):  # memory is best read along its rows
+                out[:, some] += coef[:, part] @ gram.block(cols[part], rows[some])
+                continue
             weights = np.zeros((len(coef) + TOGETHER - 1, len(cols[part])))
             weights[: len(coef)] = coef[:, part]
             _add_products(gram.block(rows[some], cols[part]), weights, top, out)

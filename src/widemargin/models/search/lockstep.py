@@ -21,7 +21,7 @@ Array = np.ndarray
 MOST_FREE, MOST_NEW, NEAR = 1024, 256, 64  # variables in a working set; the last two for a side
 ROUND_GAIN = 0.002
 BASE_STEPS, STEPS_PER_VARIABLE = 3000, 3  # a fold that needs more is better off with Newton steps
-NOISE_ALLOWED = 5  # times `tol`; the estimate lies well above the typical error
+NOISE_ALLOWED = 10  # times `tol`; the estimate lies well above the typical error
 
 
 class OutOfTime(Exception):
@@ -71,26 +71,30 @@ class Lockstep:
                 raise OutOfTime
             chosen = _working_set(pulls)
             rows = padded(self.samples[chosen])
-            K, values = self.gram.block(rows, rows), self.b[:, chosen]
+            K, values, slopes = self.gram.block(rows, rows), self.b[:, chosen], self.g[:, chosen]
             for f in unsolved:
                 state = self.b[f], self.g[f], bounds.lower[f], bounds.upper[f]
                 goal = max(0.9 * self.tol, ROUND_GAIN * gaps[f])
                 allowed = min(steps_left[f], BASE_STEPS + STEPS_PER_VARIABLE * len(chosen))
-                values[f], steps = solve_block(K, chosen, *state, goal, allowed)
+                values[f], slopes[f], steps = solve_block(K, chosen, *state, goal, allowed)
                 steps_left[f] -= steps
             change = values - self.b[:, chosen]
-            self.b[:, chosen] = values
-            self.g -= self._times(rows, change)
+            self.g -= self._times(rows, change, skipped=chosen)
+            self.b[:, chosen], self.g[:, chosen] = values, slopes
             self.churn += (change * change).sum(axis=1)
-            rounds_left = (rounds_left - 1) * change.any()
+            rounds_left = rounds_left - 1 if change.any() else 0
 
     def levels(self, bounds: Bounds) -> Array:
         g = np.where(bounds.lower < bounds.upper, self.g, np.inf)  # which `level` passes over
         return np.array([level(*fold) for fold in zip(self.b, g, *bounds, strict=True)])
 
-    def _times(self, samples: Array, coef: Array) -> Array:
-        used = coef.any(axis=0).nonzero()[0]
-        return products(self.gram, samples[used], coef[:, used], self.rows)[:, self.places]
+    def _times(self, samples: Array, coef: Array, skipped: Array | slice = slice(0)) -> Array:
+        """coef @ K[samples, variables], which may be left at zero for the skipped variables."""
+        used, wanted = np.flatnonzero(coef.any(axis=0)), np.bincount(self.places)
+        wanted -= np.bincount(self.places[skipped], minlength=len(wanted))
+        out, some = np.zeros((len(coef), len(self.rows))), wanted.nonzero()[0]
+        out[:, some] = products(self.gram, samples[used], coef[:, used], self.rows[some])
+        return out.take(self.places, axis=1)
 
     def _sharpen(self) -> bool:
         """Move to float64 entries for good, if the rounding of float32 has come near `tol`."""

@@ -134,7 +134,7 @@ class Binary:
         return Bounds(np.where(self.rises, 0, -cost), np.where(self.rises, cost, 0))
 
     def _grow(self, C: float, bounds: Bounds) -> None:
-        """Scale a solution with C if that raises its objective, as it does when most are bounded."""
+        """Scale a solution with C if that improves it, as it does when most of it is bounded."""
         state, ratio = self.state, C / self.C
         linear = state.b @ state.target
         quadratic = linear - (state.b * state.g).sum(axis=1)

@@ -16,7 +16,7 @@ from widemargin.models.search.validation import Session, Validation
 COARSE = 4.0
 FIRST_GAMMAS = ((1.0, 4.0), (0.25, 16.0))  # times the natural one; a wave learns from the last
 REACH = 2.0**14  # how far a value may move from its natural one
-FIRST_ROWS = 5000
+FIRST_ROWS = 4000
 GROWTH = 4
 NOTICEABLE = 0.1  # standard errors
 HOPE = 2  # more gains like the last one are all that a larger C is expected to bring

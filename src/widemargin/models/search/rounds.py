@@ -52,10 +52,10 @@ def _active(
 def solve_block(
     K: Array, chosen: Array, b: Array, g: Array, lower: Array, upper: Array, goal: float,
     max_steps: int,
-) -> tuple[Array, int]:  # fmt: skip
+) -> tuple[Array, Array, int]:  # fmt: skip
     """SMO for one fold on the chosen variables, shrinking to the active ones as they thin out.
 
-    K is their padded block. Returns their new values and the steps taken.
+    K is their padded block. Returns their new values, their gradient and the steps taken.
     """
     count = len(chosen)
     state, limits, active = np.empty((4, count)), np.empty((2, 3)), np.empty(count + 1, np.int64)
@@ -92,4 +92,4 @@ def solve_block(
                 x[active[a]] = values[a]
                 for t in range(count):
                     slope[t] -= change * row[t]
-    return x, steps
+    return x, slope, int(steps)

@@ -72,8 +72,7 @@ class Validation:
 
         lines = [new for line in lines if (new := [p for p in line if p not in self.trials])]
         room = int(self.megabytes / self.kept_megabytes) if self.keeps else len(lines)
-        many_problems = len(self.task.rows) >= 4 * self.workers
-        threads = 1 if many_problems else min(self.workers, len(lines), room)
+        threads = min(self.workers, len(lines), room)
         parallel_map(walk, lines, threads)
 
     def _path(self, part: Task, point: Point, sharers: int) -> Path:
