@@ -70,7 +70,7 @@ def received(client, monkeypatch):
 def test_a_model_agrees_with_the_local_one(model, client):
     X, y = rings(1800)
     X[:, 0] += 2 + y
-    weight = np.arange(1800) % 4
+    weight = np.arange(1800) % 5
     found = clone(model).fit(spread(X), da.from_array(y, 500), da.from_array(weight, 700))
     assert_agrees(found, clone(model).fit(X, y, weight), X)
     if hasattr(found, "support_"):
@@ -79,18 +79,19 @@ def test_a_model_agrees_with_the_local_one(model, client):
 
 def test_the_certificate_holds_and_the_client_never_gathers_x(client, received):
     rng = np.random.default_rng(0)
-    X = da.random.default_rng(0).normal(size=(40_000, 5), chunks=(2000, 5))
+    X = da.random.default_rng(0).normal(size=(20_000, 5), chunks=(2000, 5))
     rows = X.compute()
-    y = (np.linalg.norm(rows[:, :2], axis=1) + rng.normal(0, 0.03, 40_000) > 1).astype(int)
+    y = (np.linalg.norm(rows[:, :2], axis=1) + rng.normal(0, 0.03, 20_000) > 1).astype(int)
     received.clear()
     model = wm.SVC(gamma=0.2).fit(X, y)
     matrices = [array for array in received if array.ndim == 2]
     assert model.certificate_.converged
     found = kkt_violation(model, rows, y)
     assert found == pytest.approx(model.certificate_.kkt_violation, abs=1e-8)
-    assert 0 < max(map(len, matrices)) <= 8192
-    assert len(np.unique(np.concatenate(matrices)[:, 0])) < 30_000
-    assert sum(array.size for array in received if len(array) == 10_000) <= 2 * 40_000
+    assert 0 < max(map(len, matrices)) <= 5000
+    assert len(np.unique(np.concatenate(matrices)[:, 0])) < 15_000
+    whole = [array for array in received if array.shape in ((4000,), (6000,))]
+    assert sum(map(len, whole)) == 2 * 20_000  # the bounds on rounding, and the last gradient
 
     for model in wm.LinearSVC(), wm.NystromSVC(rank=20):
         received.clear()
@@ -99,14 +100,24 @@ def test_the_certificate_holds_and_the_client_never_gathers_x(client, received):
 
 
 def test_classes_probabilities_and_sparse_blocks(client):
-    X, y = rings(600, classes=3)
+    X, y = rings(360, classes=3)
     X[np.abs(X) < 0.5] = 0
-    names, blocks = np.array(["a", "b", "c"])[y], da.from_array(X, (250, 3))
+    names, blocks = np.array(["a", "b", "c"])[y], da.from_array(X, (200, 3))
     blocks = blocks.map_blocks(sparse.csr_matrix)
     for model in wm.SVC(probability=True, random_state=0), wm.LinearSVC():
         local, found = clone(model).fit(X, names), clone(model).fit(blocks, names)
         assert_allclose(found.decision_function(X), local.decision_function(X), atol=0.01)
         assert (found.predict(blocks).compute() == found.predict(X)).all()
+
+
+def test_blocks_of_unknown_size(client):
+    X, y = rings(300)
+    kept = da.from_array(X[:, 0], 100) > -1
+    some, labels = da.from_array(X, (100, 3))[kept], da.from_array(y, 100)[kept]
+    model = wm.SVC().fit(some, labels, sample_weight=labels + 1)
+    X, y = X[X[:, 0] > -1], y[X[:, 0] > -1]
+    assert_agrees(model, wm.SVC().fit(X, y, sample_weight=y + 1), X)
+    assert (model.predict(some).compute() == model.predict(X)).all()
 
 
 def test_a_hessian_too_wide_to_form(client):
@@ -190,7 +201,7 @@ def test_a_worker_killed_during_the_fit_costs_time_and_not_the_result(model, cli
     def gather_and_kill(futures, **options):
         found = gather(futures, **options)
         exchanges.append(1)
-        if len(exchanges) == 12:  # some rounds in: the worker that has just answered
+        if len(exchanges) == 10:  # some rounds in: the worker that has just answered
             (address, *_), *_ = client.who_has(futures).values()
             killed.append(client.run(os.getpid, workers=[address])[address])
             os.kill(killed[0], getattr(signal, "SIGKILL", signal.SIGTERM))
@@ -199,6 +210,6 @@ def test_a_worker_killed_during_the_fit_costs_time_and_not_the_result(model, cli
     monkeypatch.setattr(client, "gather", gather_and_kill)
     found = clone(model).fit(da.from_array(X, (750, 3)), y)
     assert killed
-    assert len(exchanges) > 16
+    assert len(exchanges) > 14
     assert_agrees(found, clone(model).fit(X, y), X)
     assert isinstance(found, wm.NystromSVC) or kkt_violation(found, X, y) <= found.tol

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from copy import copy
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -34,11 +33,11 @@ class ClusterGram(RemoteGram):
         if np.isfinite(rounding).all():  # with room for the other rows that these will meet
             self.rounding = 2 * (rounding + rounding.mean())
 
-    @cached_property
+    @property
     def exact(self) -> Gram:
         exact = copy(self)
         exact.rounding = None
-        return self if self.rounding is None else exact
+        return exact
 
     def block(self, rows: Array, cols: Array) -> Array:
         return self.near(np.union1d(rows, cols)).block(rows, cols).astype(self.dtype, copy=False)

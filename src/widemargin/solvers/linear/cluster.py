@@ -34,7 +34,8 @@ class ClusterFeatures:
         return self.X.by_row([self.X.call(_scores, part, w) for part in self.parts])
 
     def sums(self, loss: Loss, stiffness: float) -> "ClusterSums":
-        losses = (Loss(*(a[own] for a in loss[:3]), loss.power) for own, _ in self.X.pieces)
+        low, high, cost, power = loss
+        losses = (Loss(low[own], high[own], cost[own], power) for own, _ in self.X.pieces)
         each = zip(self.parts, losses, strict=True)
         return ClusterSums(self, [self.X.call(_begun, *pair, stiffness) for pair in each])
 
