@@ -18,7 +18,7 @@ from sklearn.preprocessing import MinMaxScaler
 
 from benchmarks import data
 from benchmarks.harness import print_table, remembered, timed
-from widemargin import SVC, SVCCV
+from widemargin import SVCCV
 from widemargin.gram.fused import FusedGram
 
 CS, GAMMAS = 2.0 ** np.arange(-5, 16, 2), 2.0 ** np.arange(-15, 4, 2)  # LIBSVM's grid
@@ -84,22 +84,6 @@ def command() -> None:
     print_table(["Command", "Test accuracy"], [row])
 
 
-def large() -> None:
-    rows = []
-    for name in ("magic", "letter"):
-        X, y, X_test, y_test = data.standardised(data.libsvm(name))
-        seconds, search = timed(partial(SVCCV(cv=FOLDS, n_jobs=JOBS).fit, X, y), slow=0)
-        plain = SVC(C=search.C_, gamma=search.gamma_, n_jobs=JOBS)
-        one, _ = timed(partial(plain.fit, X, y), repeats=1)
-        tried = search.cv_results_["n_resources"]
-        rows.append([
-            name, f"{len(y):,}", f"{len(tried)} ({(tried == len(y)).sum()})", f"{seconds:.1f}",
-            f"{seconds / one:.0f}", f"{100 * search.score(X_test, y_test):.2f}",
-        ])  # fmt: skip
-    header = "Points (on all rows)", "Default search (s)", "In plain fits", "Test accuracy"
-    print_table(["Data", "Rows", *header], rows)
-
-
 @contextmanager
 def keeping(keep: bool) -> Iterator[None]:
     """Overrule the judgement of whether a kernel's entries are worth keeping."""
@@ -123,13 +107,12 @@ def distances() -> None:
 
 def main(argv: list[str]) -> None:
     parser = argparse.ArgumentParser("search", description=__doc__)
-    parser.add_argument("parts", nargs="*", help="grids, command, large, distances; default all")
+    parser.add_argument("parts", nargs="*", help="grids, command, distances; default all")
     parser.add_argument("--afresh", action="store_true", help="measure GridSearchCV again")
     options = parser.parse_args(argv)
     parts = {
         "grids": lambda: grids(options.afresh),
         "command": command,
-        "large": large,
         "distances": distances,
     }
     if unknown := set(options.parts) - parts.keys():
