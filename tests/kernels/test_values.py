@@ -148,6 +148,23 @@ def test_asymmetry_alone_fails_mercer_with_a_witness():
     assert not np.allclose(K @ report.witness, K.T @ report.witness)
 
 
+def test_a_formula_for_single_rows_gets_advice_that_keeps_its_asymmetry():
+    def lopsided(x, z):
+        return x[0] - x[0] * z[0]
+
+    rows = [[1], [2], [3]]
+    with pytest.raises(ValueError, match=r"cdist\(X, Z, f\)"):
+        check_mercer(lopsided, rows)
+    report = check_mercer(lambda X, Z: cdist(X, Z, lopsided), rows)
+    assert not report.symmetric
+    assert report.min_eigenvalue == pytest.approx(-4 - np.sqrt(70) / 2)
+
+
+@pytest.mark.parametrize("norm", [*np.arange(1, 3), 1.0, 2.0])
+def test_the_norm_may_come_from_an_array(norm):
+    assert_allclose(Laplacian(norm=norm)(X, Z), np.exp(-cdist(X, Z, "minkowski", p=norm)))
+
+
 class OnePair(Kernel):
     def matrix(self, X, Z):
         return np.sum(X * Z)
@@ -168,6 +185,7 @@ class OnePair(Kernel):
         (lambda: Chi2()._encode(-X), "Negative values"),
         (lambda: Mahalanobis(-np.eye(3))(X), "semidefinite"),
         (lambda: Mahalanobis(np.eye(2))(X), "A is 2 by 2"),
+        (lambda: Mahalanobis([1, 2, 3])(X), "numpy.diag"),
         (lambda: Spectrum()("GATTACA"), "wrap it in a list"),
         (lambda: Spectrum()([1, 2]), "row 0 holds 1"),
         (lambda: Spectrum()(FRAME), "OnColumns"),

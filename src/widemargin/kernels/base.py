@@ -136,7 +136,8 @@ def checked_matrix(values: Any, X: Rows, Z: Rows) -> np.ndarray:
     if values.shape != (X.shape[0], Z.shape[0]):
         raise ValueError(
             f"A kernel takes two sets of rows and returns a value for every pair: expected the "
-            f"shape {(X.shape[0], Z.shape[0])}, got {values.shape}."
+            f"shape {(X.shape[0], Z.shape[0])}, got {values.shape}. For a function f of two single "
+            "rows, use lambda X, Z: scipy.spatial.distance.cdist(X, Z, f)."
         )
     return values
 

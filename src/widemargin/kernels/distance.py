@@ -1,5 +1,6 @@
 """Kernels that are a scalar map of a distance."""
 
+from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
@@ -72,7 +73,7 @@ class Laplacian(DistanceKernel):
     array([[0.3679]])
     """
 
-    _parameter_constraints: ClassVar = {"gamma": NON_NEGATIVE, "norm": [Options(int, {1, 2})]}
+    _parameter_constraints: ClassVar = {"gamma": NON_NEGATIVE, "norm": [Options(Real, {1, 2})]}
 
     def __init__(self, gamma: float = 1.0, norm: int = 2) -> None:
         self.gamma = gamma

@@ -79,9 +79,11 @@ class Mahalanobis(DistanceKernel):
 
 def _root(A: Any) -> np.ndarray:
     """W with W Wᵀ equal to the symmetric part of A, which is all that a quadratic form sees."""
-    A = check_array(A, dtype=np.float64, input_name="A")
-    if A.shape[0] != A.shape[1]:
-        raise ValueError(f"A must be square; got the shape {A.shape}.")
+    A = check_array(A, dtype=np.float64, ensure_2d=False, input_name="A")
+    if A.shape != (len(A), len(A)):
+        raise ValueError(
+            f"A must be square; got the shape {A.shape}. For a weight a feature, use numpy.diag."
+        )
     scale = np.sqrt(np.abs(A.diagonal()))
     scale[scale == 0] = 1
     values, vectors = np.linalg.eigh((A + A.T) / 2 / np.outer(scale, scale))
