@@ -140,12 +140,29 @@ def test_arff_with_strings_dates_and_codes(tmp_path):
         ("a.csv", CLEAN.replace("3.5,", "3,5,"), "line 5 has 4 cells"),
         ("a.csv", CLEAN.replace("4.5,Zürich,", "4.5,"), "line 6 has 2 cells"),
         ("a.csv", 'a,b\n1,x\n2,"y\n3,z\n', "line 3 opens a quotation mark"),
-        ("a.xlsx", CLEAN, "not a workbook"),
+        ("a.xlsx", CLEAN, "not a workbook.*--input-format csv"),
     ],
 )
 def test_a_broken_file_names_its_fault(tmp_path, name, content, cause):
     with pytest.raises(ValueError, match=cause):
         read(tmp_path / name, content)
+
+
+@pytest.mark.parametrize(
+    ("content", "lines", "count"),
+    [
+        ("a,b\n1,x\na,b\n2,y\n,\n3,z\n", [2, 4, 6], 2),
+        ("a,b\n1,x\n\n2,y\n,\n,\n", [2, 4], 0),
+        ("0,1,2,a\n5,5,5,b\n0,1,2,a\n", [2, 3], 0),
+    ],
+)
+def test_rows_skipped_within_a_table_get_a_notice(tmp_path, content, lines, count):
+    (tmp_path / "a.csv").write_text(content)
+    notices = []
+    (table,) = read_chunks(Source(tmp_path / "a.csv"), ["a"], notices.append)
+    assert table.index.tolist() == lines
+    notice = f"Skipped empty rows or repeated headers: {count}, the first at line 3."
+    assert notices == [notice] * bool(count)
 
 
 def test_chunks_lose_no_row(tmp_path, monkeypatch):

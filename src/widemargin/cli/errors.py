@@ -41,7 +41,10 @@ def say(message: str) -> None:
 
 def _cause(error: BaseException) -> str:
     if isinstance(error, UnicodeDecodeError):
-        return f"This is not {error.encoding} text. If it is text, name its --encoding."
+        return (
+            f"This is not {error.encoding} text. If it is text, name its --encoding; if it is a "
+            "workbook, Parquet or compressed, give it that extension."
+        )
     if isinstance(error, MemoryError):
         return f"There is not enough memory. {error}"
     if isinstance(error, DAMAGED):

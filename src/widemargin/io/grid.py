@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import dropwhile, islice, tee
 
 import pandas as pd
 
@@ -23,8 +23,9 @@ def frames(
     rows: Iterable[Row], unit: str, header: bool | None, names: Collection[str], notify: Notify
 ) -> Iterator[pd.DataFrame]:
     """Chunks of text cells, indexed by line. `names` are expected in the header, if it has one."""
-    rows = (row for row in rows if "".join(row[1]).strip())
-    head = list(islice(rows, HEAD_ROWS))
+    rows, ahead = tee(rows)
+    head = list(islice((row for row in ahead if _reach(row[1])), HEAD_ROWS))
+    del ahead  # or it would hold on to every later row
     if not head:
         return
     tidy = [[text(cell) for cell in cells] for _, cells in head]
@@ -42,7 +43,9 @@ def frames(
     titles = tidy[start] if header else [""] * len(tidy[start])
     columns = [title or numbered(position) for position, title in enumerate(titles)]
     needed = _reach(tidy[start])
-    rows = chain(head[start + header :], rows)
+    rows = dropwhile(lambda row: row[0] < head[start][0] + header, rows)
+    can_repeat = header and not any(map(is_number, titles))  # 0,1,2 may also be a row of data
+    rows = _data(rows, head[start][1] if can_repeat else None, unit, notify)
     size = max(CHUNK_CELLS // len(columns), HEAD_ROWS)
     chunk = list(islice(rows, size))
     while following := list(islice(rows, size)):
@@ -59,6 +62,22 @@ def frames(
 def numbered(position: int) -> str:
     """The name of a column that has none."""
     return f"column {position + 1}"
+
+
+def _data(
+    rows: Iterable[Row], header: tuple[str, ...] | None, unit: str, notify: Notify
+) -> Iterator[Row]:
+    """Without empty rows, and the headers of files that were joined end to end."""
+    skipped = gap = first = 0
+    for row in rows:
+        line, cells = row
+        if cells != header and "".join(cells).strip():
+            skipped, gap = skipped + gap, 0
+            yield row
+        elif len(cells) > 1:  # a blank line was never a row
+            first, gap = first or line, gap + 1
+    if skipped:
+        notify(f"Skipped empty rows or repeated headers: {skipped:,}, the first at {unit} {first}.")
 
 
 def _frame(chunk: list[Row], columns: list[str], needed: int, unit: str) -> pd.DataFrame:

@@ -143,7 +143,10 @@ def _excel(source: Source, notify: Notify) -> Iterator[Row]:
             )
         rows = book.get_sheet_by_index(position).to_python(skip_empty_area=False)
     except CalamineError as error:
-        raise ValueError(f"This is not a workbook that can be read ({error}).") from error
+        raise ValueError(
+            f"This is not a workbook that can be read ({error}). If it is text under a "
+            "workbook's name, pass --input-format csv."
+        ) from error
     for number, cells in enumerate(rows, start=1):
         yield number, tuple(map(text, cells))
 

@@ -84,8 +84,8 @@ def _libsvm_batches(model: Pipeline, source: Source, notify: Notify) -> Iterator
         yield Batch(features, labels.to_frame(), labels.name, source.spelling)
     if unseen:
         notify(
-            f"Left out {unseen:,} values whose index is outside the model's range, "
-            f"{first} to {first + width - 1}."
+            f"Left out {unseen:,} {'value' if unseen == 1 else 'values'} whose index is outside "
+            f"the model's range, {first} to {first + width - 1}."
         )
 
 
