@@ -30,6 +30,19 @@ def test_only_numbers_are_scaled_and_by_the_training_rows():
     assert features.tolist() == [[3, 0, 0, 1, 0]]
 
 
+def test_one_row_as_a_dict_or_a_series():
+    for row in (TABLE.iloc[1], TABLE.iloc[1].to_dict(), {"Size mm": [3], "colour": ["blue"]}):
+        assert learnt().transform(row).tolist() == [[3, 0, 0, 1, 0]]
+
+
+@given(st.lists(st.floats(-1e9, 1e9) | st.sampled_from([-0.0, np.nan]), min_size=4, max_size=4))
+def test_neither_the_order_of_columns_nor_writing_them_as_text_matters(sizes):
+    table = TABLE.assign(**{"Size mm": sizes})
+    preparation = learnt("standard", table)
+    for other in (table.iloc[:, ::-1], table.astype(str).where(table.notna(), "").iloc[:, ::-1]):
+        np.testing.assert_array_equal(preparation.transform(other), preparation.transform(table))
+
+
 def test_a_missing_column_is_named():
     with pytest.raises(ValueError, match="Missing column 'colour'"):
         learnt().transform(TABLE[["Size mm"]])

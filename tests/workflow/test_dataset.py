@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from widemargin.estimators.cells import Spelling
+from widemargin.estimators.cells import Spelling, quantities
 from widemargin.workflow.dataset import Roles, from_table
 
 N = 60
@@ -21,6 +21,8 @@ def surveyed(columns, kernel="rbf", **roles):
     [
         ("c", ["1,5", "NA", "2"] * 20, "number", ""),
         ("c", ["2024-01-31", "", "2024-03-01"] * 20, "date", ""),
+        ("c", [f"{2015 + i // 12}-{i % 12 + 1:02}" for i in range(N)], "date", ""),
+        ("c", ["2011-12", "2012-13"] * 30, "category", ""),
         ("c", ["-", "+", "none"] * 20, "category", ""),
         ("c", ["2", "3", "5more"] * 20, "category", "mixes numbers with '5more'"),
         ("c", ["Male", "male", "female"] * 20, "category", "spell them alike"),
@@ -64,6 +66,18 @@ def test_the_task_is_inferred_and_announced(values, task, labels):
     data, notices = surveyed({"y": values})
     assert (data.target.task, data.target.labels) == (task, labels)
     assert f"the task is {task}" in notices
+
+
+def test_a_month_is_its_first_day():
+    months = pd.Series(["1970-02", "Mar 1970", "april 1970"])
+    assert quantities(months, "date", Spelling(day_first=True)).tolist() == [31, 59, 90]
+
+
+def test_regression_is_suggested_for_numbers_only():
+    with pytest.raises(ValueError, match=r"too many for classes\. Name another with --target\.$"):
+        surveyed({"y": [f"name {i}" for i in range(N)]})
+    with pytest.raises(ValueError, match="--task regression"):
+        surveyed({"y": range(N)}, task="classification")
 
 
 def test_the_target_by_name_position_or_default():

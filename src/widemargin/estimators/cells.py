@@ -37,6 +37,7 @@ _PLAIN_DATE = re.compile(
     rf"(?:\d{{4}}([/.-])\d\d?\1\d\d?|(?:\d\d?[ -]{_MONTH}|{_MONTH} \d\d?),?[ -]\d{{2,4}}){_TIME}",
     re.IGNORECASE,
 )
+_MONTH_ALONE = re.compile(rf"(?:19|20)\d\d-(?:0[1-9]|1[0-2])|{_MONTH} \d{{4}}", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -135,7 +136,8 @@ def days(cells: pd.Series, spelling: Spelling) -> tuple[np.ndarray, np.ndarray]:
             "with the day or the month. Say which: --day-first or --month-first."
         )
     values = np.full(len(words), np.nan)
-    for pattern, swapped in ((_PLAIN_DATE, False), (_YEAR_LAST, bool(day_first))):
+    for pattern in (_PLAIN_DATE, _MONTH_ALONE, _YEAR_LAST):
+        swapped = pattern is _YEAR_LAST and bool(day_first)
         rows = [row for row, word in enumerate(words) if pattern.fullmatch(word)]
         chosen = pd.Series([words[row] for row in rows], dtype=object)
         values[rows] = _as_days(
@@ -163,6 +165,11 @@ def is_number(word: str) -> bool:
 
 def is_date(word: str) -> bool:
     return bool(_PLAIN_DATE.fullmatch(word) or _YEAR_LAST.fullmatch(word))
+
+
+def are_dates(words: list[str]) -> bool:
+    """One full date tells. A month may be a code, such as the season 2011-12, so all must be."""
+    return any(map(is_date, words)) or (bool(words) and all(map(_MONTH_ALONE.fullmatch, words)))
 
 
 def plain_numbers(words: list[Any], mark: str | None) -> np.ndarray | None:

@@ -20,8 +20,9 @@ def _estimator_has(method: str) -> Callable[["Pipeline"], bool]:
 class Pipeline:
     """Predicts from rows as they stood in the training file.
 
-    X is a DataFrame, whose columns are matched by name, or an array of the columns that the
-    model uses. A model trained on a LIBSVM file takes an array or a sparse matrix.
+    X is a DataFrame, whose columns are matched by name, one row as a dict or a Series, or an
+    array of the columns that the model uses. A model trained on a LIBSVM file takes an array or
+    a sparse matrix.
 
     Attributes
     ----------

@@ -157,8 +157,10 @@ class Preparation:
         return next(([c.name for c in layout] for layout in layouts if len(layout) == width), None)
 
     def _named(self, X: Any) -> pd.DataFrame:
-        table = pd.DataFrame(X.toarray() if sparse.issparse(X) else X)
         used = [column.name for column in self.used]
+        if isinstance(X, dict | pd.Series) and any(np.isscalar(X.get(name)) for name in used):
+            X = [dict(X)]  # one row
+        table = pd.DataFrame(X.toarray() if sparse.issparse(X) else X)
         if table.columns.dtype.kind != "i" or set(used) <= set(map(str, table.columns)):
             return table
         if (names := self.layout(table.shape[1])) is None:

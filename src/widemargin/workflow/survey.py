@@ -66,7 +66,7 @@ def kind_of(values: pd.Series, spelling: Spelling, remedy: str, notify: Notify) 
     codes, words = cells.distinct(values, spelling)
     present = np.array([word.lower() not in cells.MISSING_QUANTITY for word in words])[codes]
     sample = [word for word in words[:SAMPLE_VALUES] if word.lower() not in cells.MISSING_QUANTITY]
-    kind: Kind = "date" if any(map(cells.is_date, sample)) else "number"
+    kind: Kind = "date" if cells.are_dates(sample) else "number"
     if kind == "date" or any(map(cells.is_number, sample)):
         x, bad = (cells.days if kind == "date" else cells.numbers)(values, spelling)
         if not bad.any():

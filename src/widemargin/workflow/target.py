@@ -61,9 +61,10 @@ def read_target(
     if task == "regression":
         return Target(values.name, task, y), rows
     if different > max(MAX_INFERRED_CLASSES, len(y) / 2):
+        remedy = ", or pass --task regression" if numeric else ""
         raise ValueError(
             f"The target {values.name!r} has {different:,} different labels in {len(y):,} rows: "
-            "too many for classes. Name another with --target, or pass --task regression."
+            f"too many for classes. Name another with --target{remedy}."
         )
     return _classes(values.name, y.astype(np.int64) if whole else words, words, notify), rows
 
