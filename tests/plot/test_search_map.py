@@ -31,6 +31,15 @@ def test_points_that_were_not_tried_are_blank():
     assert cells.count() == len(search.cv_results_["params"]) < cells.size
 
 
+def test_scores_that_nearly_tie_get_nearly_one_colour():
+    search = SVCCV(Cs=[1, 2], gammas=[0.1, 0.2]).fit(X, y)
+    search.cv_results_["mean_test_score"] = np.array([0.9942, 0.9941, 0.9941, 0.95])
+    search.cv_results_["std_test_score"] = np.full(4, 0.007)
+    shade = drawn(search).images[0].norm
+    assert shade(0.9941) > 0.99
+    assert shade(0.95) <= 0
+
+
 def test_a_kernel_without_gamma_gets_a_curve():
     search = SVCCV(kernel="linear", Cs=[0.01, 1]).fit(X, y)
     curve = drawn(search).lines[0].get_ydata()

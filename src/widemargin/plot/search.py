@@ -46,7 +46,7 @@ def search_map(search: Any, ax: Axes | None = None) -> Axes:
         ax.set_ylabel(name)
         notes = ["Bars: the standard deviation over the folds."]
     else:
-        _heat(ax, cells, name)
+        _heat(ax, cells, np.nan_to_num(results["std_test_score"][chosen]), name)
         _places(results["param_gamma"], ax.yaxis)
         ax.plot(x[chosen], y[chosen], "o", **ring)
         ax.set_ylabel("gamma")
@@ -63,11 +63,11 @@ def search_map(search: Any, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _heat(ax: Axes, cells: Array, name: str) -> None:
-    """Most of the colours go to the scores near the best, which are the ones to tell apart."""
+def _heat(ax: Axes, cells: Array, noise: float, name: str) -> None:
+    """The colours go to the scores near the best, but those within its noise look alike."""
     known = cells[np.isfinite(cells)] if np.isfinite(cells).any() else np.zeros(1)
     top = known.max()
-    bottom = max(known.min(), top - 3 * (top - np.median(known)))
+    bottom = min(max(known.min(), top - 3 * (top - np.median(known))), top - 5 * noise)
     bottom = bottom if bottom < top else min(known.min(), top - 1e-3)
     image = ax.imshow(cells, style.COLOUR_MAP, vmin=bottom, vmax=top, aspect="auto", origin="lower")
     extend = "min" if known.min() < bottom else "neither"

@@ -19,7 +19,10 @@ def report_page(
 ) -> str:
     model, pictures, interval = trained.model, {}, None
     if trained.search is not None:
-        pictures["search"] = report.picture(lambda ax: search_map(trained.search, ax=ax))
+        # The page states the choice, with epsilon in the target's units, so the title goes.
+        pictures["search"] = report.picture(
+            lambda ax: search_map(trained.search, ax=ax).set_title("", loc="left")
+        )
     if view := choose_view(model, data, holdout.importance if holdout else {}):
         pictures["boundary"] = report.picture(view.draw, (8, 5.6))
     if holdout and model.task == "classification":

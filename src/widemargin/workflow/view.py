@@ -52,7 +52,7 @@ def choose_view(model: Pipeline, data: Dataset, importance: dict[str, float]) ->
     X, others = dense(X), {column.name for column in preparation.used if column.kind != "number"}
     numbers = {name: span.start for name, span in spans(model, X).items() if name not in others}
     gains = {name: max(gain, 0) for name, gain in importance.items()}
-    leading = sorted(numbers, key=lambda name: -gains.get(name, 0))[:2]
+    leading = sorted(numbers, key=lambda name: -importance.get(name, 0))[:2]
     carried = sum(gains.get(name, 0) for name in leading) >= sum(gains.values()) / 2
     if carried and len(leading) == min(X.shape[1], 2):
         along = "its most important numeric columns"
