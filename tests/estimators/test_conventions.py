@@ -27,8 +27,6 @@ FOLDS = "copies of a row fall into different folds, and a weighted row into one"
 
 
 def expected_failures(estimator):
-    if isinstance(estimator, NuSVC):
-        return {"check_class_weight_classifiers": "nu gives both classes the same total pull"}
     if not getattr(estimator, "probability", False):
         return {}
     return {f"check_sample_weight_equivalence_on_{x}_data": FOLDS for x in ("dense", "sparse")}

@@ -108,7 +108,7 @@ def test_votes_and_ties_are_scikit_learns(break_ties):
     [
         {"kernel": "sigmoid", "gamma": 0.02},
         {"gamma": "auto", "class_weight": "balanced"},
-        {"class_weight": {0: 3, 2: 0.5}},
+        {"class_weight": {0: 3, 2: 0.5}, "gamma": 0.3},
         {"kernel": lambda X, Z: (X @ Z.T + 1) ** 2, "C": 0.1},
     ],
 )

@@ -43,6 +43,29 @@ def test_the_weights_reach_the_optimum_of_the_primal(seed, C):
     assert (model.certificate_.primal, model.certificate_.dual) == pytest.approx((reached, reached))
 
 
+@pytest.mark.parametrize("C", [0.1, np.inf])
+@pytest.mark.parametrize("density", [1, 0.02])
+def test_wide_data_reaches_the_optimum_over_all_features(C, density):
+    X, y = noisy(0, rows=30, features=1500)
+    X *= np.random.default_rng(1).random(X.shape) < density
+    model = LPClassifier(C=C).fit(sparse.csr_array(X), y)
+    best = optimum(np.c_[X, -X], y, np.full(len(y), min(C, 1e6)))
+    assert (model.certificate_.primal, model.certificate_.dual) == pytest.approx((best, best))
+
+
+def test_separation_may_rest_on_a_feature_that_looks_least_useful():
+    X = np.c_[np.tile([[1], [1], [1], [0]], 200), [0.001, 0.001, 0, 0]]
+    assert LPClassifier().fit(X, [1, 1, 0, 0]).coef_[0, -1] == pytest.approx(2000)
+
+
+def test_empty_features_cost_no_steps():
+    X, y = noisy(0)
+    padded = sparse.hstack([sparse.csr_array(X), sparse.csr_array((len(y), 100_000))])
+    model, plain = LPClassifier(C=1).fit(padded, y), LPClassifier(C=1).fit(X, y)
+    assert_allclose(model.coef_[:, :5], plain.coef_)
+    assert model.n_iter_ == plain.n_iter_
+
+
 @pytest.mark.parametrize(("C", "gamma"), [(1, 1), (10, 30)])
 def test_bringing_in_columns_reaches_the_optimum_over_all_of_them(C, gamma):
     X, y = make_moons(200, noise=0.3, random_state=0)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.base import clone
 
 from tests.estimators.oracle import FAMILY, base, blobs, data_for, scores
 from widemargin import SVC, NuSVC
@@ -79,3 +80,14 @@ def test_exact_values_under_a_class_weight():
     model = SVC(kernel="linear", C=100, class_weight={-1: 0.5}).fit([[0], [11], [10]], [-1, -1, 1])
     assert_allclose([model.coef_.item(), model.intercept_.item()], [0.2, -1])
     assert_allclose(model.dual_coef_, [[-5.02, -50, 55.02]])
+
+
+@pytest.mark.parametrize("model", [SVC(), NuSVC(nu=0.3)], ids=repr)
+def test_stated_class_weights_count_in_the_default_gamma(model):
+    X = np.random.default_rng(0).normal(size=(40, 2)) * np.repeat([[1], [3]], 20, axis=0)
+    y = np.repeat([0, 1], 20)
+    by_class = clone(model).set_params(class_weight={0: 5}).fit(X, y)
+    repeated = clone(model).fit(X.repeat(5 - 4 * y, axis=0), y.repeat(5 - 4 * y))
+    np.testing.assert_allclose(
+        by_class.decision_function(X), repeated.decision_function(X), atol=1e-7
+    )

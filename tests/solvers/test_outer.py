@@ -8,16 +8,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
+from sklearn.datasets import load_breast_cancer, load_iris
 
 from widemargin.gram.bind import bind
 from widemargin.gram.cache import CachedGram
-from widemargin.kernels import RBF
+from widemargin.kernels import RBF, Linear, Polynomial
 from widemargin.solvers.budget import Budget
-from widemargin.solvers.formulations import classification
+from widemargin.solvers.formulations import classification, regression
 from widemargin.solvers.iterate import Iterate
 from widemargin.solvers.newton import newton
 from widemargin.solvers.outer import solve
 from widemargin.solvers.problem import Problem
+from widemargin.solvers.trainer import Solve
 
 
 def general_problem(seed, size, groups, scale=1.0):
@@ -142,3 +144,25 @@ def test_newton_stays_feasible_and_descends_on_a_singular_block(seed, groups):
     better = newton(K, b, t - K @ b, problem.lower, problem.upper, problem.split)
     true_violation(K, problem, better)
     assert better @ K @ better / 2 - t @ better < b @ K @ b / 2 - t @ b
+
+
+@pytest.mark.parametrize("power", [1.5, 3])
+def test_an_ill_conditioned_problem_converges_under_any_slack_power(power):
+    X, problem = overlapping(255, 1e4, power)
+    X = X * [0.01, 30, 1000]
+    assert solve(bind(Linear(), X), problem, 0.1, Budget(10**6)).certificate.converged
+
+
+def test_a_problem_beyond_float64_stalls_instead_of_crawling():
+    X, y = load_iris(return_X_y=True)
+    problem = regression(np.arange(150), y, np.ones(150), 0.1)
+    solution = solve(bind(Polynomial(4, 4000), X), problem, 1e-3, Budget(10**6))
+    assert solution.certificate.stop_reason == "stalled"
+
+
+def test_a_thin_margin_between_unscaled_rows_is_found():
+    X, y = load_breast_cancer(return_X_y=True)
+    problem = classification(np.arange(len(y)), 2.0 * y - 1, np.full(len(y), np.inf))
+    solution = Solve(bind(Linear(), X), 0.05, Budget())(problem)
+    assert solution.certificate.converged
+    assert (problem.target * (X @ (solution.b @ X) + solution.levels[0])).min() > 0.9

@@ -44,6 +44,11 @@ def inner(function: Callable) -> Any:
     )
 
 
+def inlined(function: Callable) -> Any:
+    """Compile a short sum into its callers, where a call would cost more than the work."""
+    return njit(function, forceinline=True, fastmath={"contract", "reassoc", "nsz"}, _nrt=False)
+
+
 def frozen(array: np.ndarray) -> np.ndarray:
     """A contiguous read-only view, so that memory maps and plain arrays share one compilation."""
     view = np.ascontiguousarray(array).view()

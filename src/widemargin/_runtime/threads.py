@@ -84,6 +84,12 @@ def own_threads(n_jobs: int | None) -> Iterator[int]:
             yield min([_cores(), *_hold.allowed])
         else:
             yield n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
+    except SystemError as error:
+        # Numba reports a signal that arrives while it returns an array as its own failure.
+        cause: BaseException = error
+        while isinstance(cause, SystemError) and cause.__cause__:
+            cause = cause.__cause__
+        raise cause from None
     finally:
         _hold.release()
 

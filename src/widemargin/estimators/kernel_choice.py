@@ -41,6 +41,8 @@ def fitted_kernel(
         kernel._check()
         fit_kernel(kernel, X, None if (weights == 1).all() else weights)
         return kernel
+    if isinstance(kernel, type):
+        raise ValueError(f"kernel is a class; pass an instance, such as {kernel.__name__}().")
     if callable(kernel):
         return Function(kernel)
     if kernel in ("precomputed", "linear"):

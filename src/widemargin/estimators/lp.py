@@ -120,7 +120,7 @@ class LPClassifier(SeparatingClassifier):
             if self.kernel is None:
                 self._kernel, gram = Linear(), None
             else:
-                weighted = self._fit_kernel(X, labels.rows, labels.sample_weight)
+                weighted = self._fit_kernel(X, labels.rows, labels.copies)
                 gram = bind(self._kernel, weighted).exact
             fits, weights = zip(*parallel_map(fit_binary, range(len(rows)), workers), strict=True)
         self._weights = np.array(weights) if gram is None else None

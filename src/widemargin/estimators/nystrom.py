@@ -212,7 +212,7 @@ class NystromSVC(_Nystrom, BaseSVC):
                 sigmoids[k] = model.sigmoid(loss, point.w, weight, folds, watch)
             return point
 
-        with self._low_rank(X, labels.rows, labels.sample_weight) as model:
+        with self._low_rank(X, labels.rows, labels.copies) as model:
             fits = self._solve(model, solver, len(positive))
         self._set_classifier(X, labels, fits)
         self._set_certificate(fits)

@@ -110,7 +110,7 @@ class KernelPerceptron(SeparatingClassifier):
         seed = check_random_state(self.random_state).randint(2**31 - 1) if self.shuffle else None
         fits, mistakes = [], np.zeros(len(y))
         with own_threads(self.n_jobs) as workers, Budget(self.max_iter, self.max_time) as budget:
-            weighted = self._fit_kernel(X, labels.rows, labels.sample_weight)
+            weighted = self._fit_kernel(X, labels.rows, labels.copies)
             gram = bind(self._kernel, weighted, workers).exact
             for k, by_class in enumerate(scheme.rows(labels.codes)):
                 rows = np.sort(by_class)

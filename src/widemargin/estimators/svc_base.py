@@ -102,7 +102,7 @@ class BaseSVC(KernelClassifier, KernelSVM):
             sigmoid = calibrate(solve, *solved, weights, folds[samples]) if self.probability else ()
             return Fit.of(*solved), sigmoid
 
-        with self._training(X, labels.rows, labels.sample_weight) as trainer:
+        with self._training(X, labels.rows, labels.copies) as trainer:
             fits, sigmoids = zip(*trainer.map(fit_binary, rows, labels.codes), strict=True)
             self._set_classifier(X, labels, fits)
             self._set_certificate(fits)

@@ -17,6 +17,12 @@ class Labels(NamedTuple):
     rows: np.ndarray
     codes: np.ndarray  # for each of `rows`, its position in `classes`
     sample_weight: np.ndarray  # for each of `rows`
+    balanced: bool
+
+    @property
+    def copies(self) -> np.ndarray:
+        """How many rows each stands for in a kernel's statistics. "balanced" only prices errors."""
+        return self.sample_weight if self.balanced else self.weight
 
     @property
     def weight(self) -> np.ndarray:
@@ -63,7 +69,8 @@ def weighted_labels(y: np.ndarray, sample_weight: Any, class_weight: Any) -> Lab
         )
     rows = np.flatnonzero(present[codes] & (weights > 0))
     renumbered = np.cumsum(present) - 1
-    return Labels(classes[present], by_class[present], rows, renumbered[codes[rows]], weights[rows])
+    kept = classes[present], by_class[present], rows, renumbered[codes[rows]], weights[rows]
+    return Labels(*kept, balanced=class_weight == "balanced")
 
 
 def _class_weights(class_weight: Any, classes: np.ndarray, totals: np.ndarray) -> np.ndarray:

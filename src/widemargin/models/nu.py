@@ -29,10 +29,14 @@ def solve_nu(
     """The margins lie at scores of ±rho, and dividing by rho gives the solution for C = 1 / rho.
 
     The violation is divided too, so the tolerance has to follow rho as that comes to light.
-    A nu that these rows do not allow is lowered until they do.
+
+    A nu that these rows do not allow is lowered until they do. All of the lighter side is then
+    on its bound, and any wider margin on that side is optimal too. It is widened by one rho for
+    each factor of ten that nu was lowered, so that more weight still wins more rows.
     """
     order = sign.argsort(kind="stable")
-    nu = min(nu, 2 * np.bincount(sign > 0, weight).min() / weight.sum())
+    totals = np.bincount(sign > 0, weight)
+    asked, nu = nu, min(nu, 2 * totals.min() / weight.sum())
     problem = nu_classification(samples[order], sign[order], weight[order], nu)
     problem = resumed(problem, None if guess is None else guess[order])
     most = nu * weight.sum() * spread(solve.gram, samples)
@@ -51,11 +55,16 @@ def solve_nu(
             break
         problem = replace(problem, start=solution.b, gradient=solution.gradient)
 
+    widening = max(rho, 0) * np.log10(asked / nu)
+    rho, middle = (
+        rho + widening,
+        np.mean(solution.levels) + widening * np.sign(totals[1] - totals[0]),
+    )
     # Where the classes leave no margin, a stand-in for rho keeps the model finite.
     unit = max(rho, reached, LEAST * most)
     b, gradient = np.empty((2, len(samples)))
     b[order], gradient[order] = solution.b / unit, sign[order] + solution.gradient / unit
-    level, squared_norm = sum(solution.levels) / 2 / unit, solution.squared_norm / unit**2
+    level, squared_norm = float(middle / unit), solution.squared_norm / unit**2
     violation = float(max(reached, 2 * (unit - rho)) / unit)
     converged = violation <= solve.tol
     certificate = Certificate(

@@ -42,30 +42,43 @@ def on_features(X: Rows, y: Array, cost: Array) -> Separator:
     # A feature far from zero would be nearly parallel to the intercept.
     centre = np.where(full, X.mean(axis=0), 0)
     X.data -= np.repeat(centre, np.diff(X.indptr))
-    separator = _solve(X, y, cost, signed=True)
+    # A solution needs no more features than rows, and an empty one never.
+    filled = np.union1d(0, np.flatnonzero(np.diff(X.indptr)))
+    leading = np.argsort(-abs(X.T @ y)[filled])[: FIRST_COLUMNS + 2 * len(y)]
+    try:
+        separator = _by_columns(X, y, cost, np.sort(filled[leading]), signed=True)
+    except NotSeparableError:
+        if len(leading) == len(filled):
+            raise
+        separator = _by_columns(X, y, cost, filled, signed=True)
     return separator._replace(intercept=separator.intercept - centre @ separator.w)
 
 
 def on_kernel(K: Array, y: Array, cost: Array) -> Separator:
-    """A soft margin uses few columns, so they are brought in as their constraints break."""
-    everything = np.arange(len(y))
-    soft = np.isfinite(cost[0])
-    columns = everything[:: 1 + len(y) // FIRST_COLUMNS] if soft else everything
+    """A soft margin uses few columns, so it starts from a sample of them."""
+    step = 1 + len(y) // FIRST_COLUMNS if np.isfinite(cost[0]) else 1
+    return _by_columns(K * y, y, cost, np.arange(0, len(y), step), signed=False)
+
+
+def _by_columns(F: Rows, y: Array, cost: Array, columns: Array, *, signed: bool) -> Separator:
+    """Solve on some columns, and bring in the others as their constraints break."""
+    width = F.shape[1]
     best, steps = np.inf, 0
     while True:
-        separator = _solve(K[:, columns] * y[columns], y, cost, signed=False)
+        separator = _solve(F[:, columns], y, cost, signed=signed)
         steps += separator.steps
-        excess = y * (K.T @ (y * separator.multipliers)) - 1
+        pull = F.T @ (y * separator.multipliers)
+        excess = (abs(pull) if signed else pull) - 1
         excess[columns] = 0
         broken = np.flatnonzero(excess > TOLERANCE / 100)
         if not len(broken):
-            return separator._replace(w=np.bincount(columns, separator.w, len(y)), steps=steps)
-        used = columns[separator.w > 0]
+            return separator._replace(w=np.bincount(columns, separator.w, width), steps=steps)
+        used = columns[separator.w != 0]
         worst = broken[np.argsort(-excess[broken])[: max(FIRST_COLUMNS, len(used))]]
         gaining = separator.certificate.dual < best * (1 - 1e-9)
         best = min(best, separator.certificate.dual)
-        if len(used) > len(y) / 10:  # solving afresh each round would cost more than it saves
-            columns = everything
+        if len(used) > width / 10:  # solving afresh each round would cost more than it saves
+            columns = np.arange(width)
         else:
             columns = np.union1d(used if gaining else columns, worst)
 

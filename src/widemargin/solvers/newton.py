@@ -3,8 +3,27 @@
 import numpy as np
 from scipy.linalg import lapack
 
+from widemargin.solvers.problem import Problem
+
 Array = np.ndarray
-RIDGE = 1e-11  # of the mean diagonal: keeps a singular block factorable
+RIDGE = 1e-11  # of the diagonal: keeps a singular block factorable
+
+
+def newton_step(K: Array, problem: Problem, g: Array) -> Array:
+    """Better values than its start for a problem of free variables, whose gradient is g."""
+    b, bounds = problem.start, (problem.lower, problem.upper, problem.split)
+    if problem.cost is None:
+        return newton(K, b, g, *bounds)
+    slack = problem.slack(b)
+    x = newton(K + np.diag(slack / b / (problem.power - 1)), b, g, *bounds)
+    change, g = x - b, g - g.mean()
+    curvature = change @ K @ change
+    for share in 0.5 ** np.arange(30):  # the penalty is not quadratic, so the step may overshoot
+        trial = b + share * change
+        extra = (trial @ problem.slack(trial) - b @ slack) * (1 - 1 / problem.power)
+        if share * change @ (g + slack) - share**2 * curvature / 2 > extra:
+            return trial
+    return b
 
 
 def newton(K: Array, b: Array, g: Array, lower: Array, upper: Array, split: int) -> Array:
@@ -14,7 +33,8 @@ def newton(K: Array, b: Array, g: Array, lower: Array, upper: Array, split: int)
     constraint, the sums included, is one rank-one change to the inverse.
     """
     size = len(b)
-    factor, failed = lapack.dpotrf(K + RIDGE * K.trace() / size * np.eye(size), lower=True)
+    ridge = RIDGE * np.maximum(K.diagonal(), np.median(K.diagonal()))
+    factor, failed = lapack.dpotrf(K + np.diag(ridge), lower=True)
     if failed:  # an indefinite kernel has no minimum to walk to
         return b
     inverse = lapack.dpotri(factor, lower=True, overwrite_c=True)[0]

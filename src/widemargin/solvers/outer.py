@@ -10,7 +10,7 @@ from widemargin.solvers import working_set
 from widemargin.solvers.budget import Budget
 from widemargin.solvers.certificate import StopReason
 from widemargin.solvers.iterate import Iterate
-from widemargin.solvers.newton import newton
+from widemargin.solvers.newton import newton_step
 from widemargin.solvers.problem import Problem, Solution
 from widemargin.solvers.remote import beside_the_rows
 from widemargin.solvers.smo import smo
@@ -43,7 +43,7 @@ def solve(
     hard = problem.unbounded and problem.cost is None
     iterate = Iterate(gram.refined() if hard else gram.exact if small else gram, problem)
     rounding = gram.rounding if problem.gradient is not None else iterate.gram.rounding
-    descent = Descent(budget, spent, MarginWatch(gram, problem) if problem.unbounded else None)
+    descent = Descent(budget, tol, spent, MarginWatch(gram, problem) if problem.unbounded else None)
     for attempt in range(ATTEMPTS):
         rough = iterate.gram.rounding is not None
         # Aiming below `tol` leaves room for the rounding that verification will uncover.
@@ -72,13 +72,13 @@ def solve(
 class Descent:
     """The work on one problem, through all of its parts."""
 
-    def __init__(self, budget: Budget, spent: int, margin: MarginWatch | None) -> None:
-        self.budget, self.margin = budget, margin
+    def __init__(self, budget: Budget, tol: float, spent: int, margin: MarginWatch | None) -> None:
+        self.budget, self.tol, self.margin = budget, tol, margin
         self.steps = self.steps_at_newton = spent
 
     def run(self, iterate: Iterate, goal: float, *, polish: bool = False) -> StopReason:
         """Bring the violation down to `goal`; with `polish`, try briefly to go far below."""
-        stall, spare_rounds = StallWatch(), 4 if polish else 0
+        stall, spare_rounds = StallWatch(self.tol), 4 if polish else 0
         if (some := working_set.subsample(iterate)) is not None:
             self._run_part(iterate, some, max(goal, PART_GAIN * iterate.violation()))
         while (gap := iterate.violation()) > (FINE if spare_rounds else 1) * goal:
@@ -140,12 +140,9 @@ class Descent:
         self.steps_at_newton = self.steps
         if iterate.noise() > 10 * gap:
             return False
-        if len(free) < 2 or problem.power not in (1, 2):
-            return True
-        free = free[:: -(-len(free) // NEWTON_MOST)]
-        K = np.array(iterate.gram.exact.block(problem.samples[free], problem.samples[free]))
-        if problem.cost is not None:
-            K[np.diag_indices_from(K)] += 0.5 / problem.cost[free]
-        b, g, lower, upper = (array[free] for array in iterate.state[:4])
-        iterate.move(free, newton(K, b, g, lower, upper, int(np.searchsorted(free, problem.split))))
+        if len(free) > 1:
+            free = free[:: -(-len(free) // NEWTON_MOST)]
+            samples = problem.samples[free]
+            K = iterate.gram.exact.block(samples, samples)
+            iterate.move(free, newton_step(K, problem.part(free, iterate.b[free]), iterate.g[free]))
         return True

@@ -11,6 +11,7 @@ from widemargin.solvers.problem import NotSeparableError, Problem
 from widemargin.solvers.working_set import LARGEST
 
 FIRST_LOOK = 32  # rounds
+HOPELESS_AFTER = 256  # rounds: a model that cannot be certified may still be worth improving
 LEAST_GAIN = 1e-9  # of the objective
 THINNEST_MARGIN = 1e-5  # of the data's radius; near it float64 runs out of digits
 THINNEST_IF_CROWDED = 3e-4  # with more support vectors than a working set holds, it takes hours
@@ -19,10 +20,13 @@ ADVICE = "Use a finite C or a more flexible kernel, and look for equal rows with
 
 
 class StallWatch:
-    """Each time the rounds have doubled, the objective or the best violation must have improved."""
+    """Each time the rounds have doubled, the best violation must have halved.
 
-    def __init__(self) -> None:
-        self.rounds, self.next_look = 0, FIRST_LOOK
+    Failing that, the objective must have improved, and float64 must still resolve `tol`.
+    """
+
+    def __init__(self, tol: float) -> None:
+        self.tol, self.rounds, self.next_look = tol, 0, FIRST_LOOK
         self.best_gap = self.gap_to_beat = np.inf
         self.last_dual = -np.inf
 
@@ -30,20 +34,30 @@ class StallWatch:
         self.rounds, self.best_gap = self.rounds + 1, min(self.best_gap, gap)
         if self.rounds < self.next_look:
             return False
-        dual = iterate.totals().dual
-        stalled = self.best_gap > self.gap_to_beat and dual - self.last_dual <= LEAST_GAIN * abs(
-            dual
-        )
+        _, _, squares, dual = iterate.totals()
+        if self.best_gap > self.gap_to_beat:
+            resolution = (
+                np.finfo(float).eps
+                * np.sqrt(squares)
+                * np.abs(_sample(iterate.gram, iterate.problem)).max()
+            )
+            hopeless = resolution > self.tol and self.rounds >= HOPELESS_AFTER
+            if hopeless or dual - self.last_dual <= LEAST_GAIN * abs(dual):
+                return True
         self.next_look, self.gap_to_beat, self.last_dual = 2 * self.rounds, self.best_gap / 2, dual
-        return stalled
+        return False
+
+
+def _sample(gram: Gram, problem: Problem) -> np.ndarray:
+    some = problem.samples[:: -(-len(problem.samples) // 128)]
+    return gram.exact.block(some, some)
 
 
 class MarginWatch:
     """Without upper bounds, b grows for ever if the classes overlap or the kernel is indefinite."""
 
     def __init__(self, gram: Gram, problem: Problem) -> None:
-        some = problem.samples[:: -(-len(problem.samples) // 128)]
-        K = gram.exact.block(some, some)
+        K = _sample(gram, problem)
         self.radius = np.sqrt(np.abs(K.diagonal()[:, None] + K.diagonal() - 2 * K).max()) / 2
         self.features, self.patience = gram.features, 1.0
 

@@ -14,7 +14,7 @@ from widemargin.gram.held import padded
 from widemargin.gram.kept import products
 from widemargin.models.search.rounds import FALLING, FREE, RISING, solve_block, survey
 from widemargin.solvers.budget import Budget
-from widemargin.solvers.problem import Problem
+from widemargin.solvers.problem import Problem, Solution
 from widemargin.solvers.selection import level
 
 Array = np.ndarray
@@ -56,6 +56,21 @@ class Lockstep:
         if not self._sharpen():
             self.g[folds] = self.target - self._times(self.samples, b)
 
+    def product(self, gram: Gram, coef: Array, variables: Array) -> Array:
+        """K[variables] @ coef, for one fold."""
+        used = coef.nonzero()[0]
+        rows, places = np.unique(self.samples[variables], return_inverse=True)
+        if not (len(used) and len(rows)):
+            return np.zeros(len(places))
+        return gram.matvec(self.samples[used], coef[used], rows)[places]
+
+    def adopt(self, fold: int, trained: Array, solution: Solution, source: int) -> None:
+        """Take a fold that was solved by itself, from the gradient of `source`."""
+        self.b[fold, trained], self.g[fold, trained] = solution.b, solution.gradient
+        self.churn[fold] = self.churn[source] + solution.b @ solution.b
+        gram = self.gram.exact if self._is_noisy() else self.gram
+        self.g[fold, ~trained] = self.target[~trained] - self.product(gram, self.b[fold], ~trained)
+
     def descend(self, bounds: Bounds, budget: Budget) -> Array:
         """Work towards `tol`, and return the folds that are too ill-conditioned to get there."""
         size = len(self.target)
@@ -96,9 +111,12 @@ class Lockstep:
         out[:, some] = products(self.gram, samples[used], coef[:, used], self.rows[some])
         return out.take(self.places, axis=1)
 
+    def _is_noisy(self) -> bool:
+        return bool(np.sqrt(self.churn.max()) * self.rounding > NOISE_ALLOWED * self.tol)
+
     def _sharpen(self) -> bool:
         """Move to float64 entries for good, if the rounding of float32 has come near `tol`."""
-        if not np.sqrt(self.churn.max()) * self.rounding > NOISE_ALLOWED * self.tol:
+        if not self._is_noisy():
             return False
         self.gram, self.rounding = self.gram.exact, 0.0
         self.recompute()

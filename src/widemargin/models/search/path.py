@@ -18,6 +18,7 @@ from widemargin.solvers.warm import rebalanced
 Array = np.ndarray
 UNOPPOSED = 1e3  # the score of a class whose rival has no training rows in a fold
 SEED_FROM = 2000  # variables; below it, a cold start in lockstep is the faster
+LOCKSTEP_UP_TO = 8000  # variables; above it, shrinking each fold saves more than sharing does
 PROBE_ROWS = 64
 
 
@@ -104,6 +105,7 @@ class Binary:
         plain = np.inf > C and not self.penalised
         together = self.convex and plain and state.gram.features is None
         together &= not isinstance(state.gram, RemoteGram)  # its gradients stay on the device
+        together &= len(state.target) <= LOCKSTEP_UP_TO
         if not cold and np.inf > C:
             self._grow(C, bounds)
         self.C, self.converged[unsolved] = C, True
@@ -116,7 +118,6 @@ class Binary:
             unsolved = state.descend(bounds, self.solve.budget)
         if len(unsolved):
             self._one_by_one(unsolved, cold=cold and self.convex and not together)
-            state.recompute(unsolved)
         if plain:
             self.levels = state.levels(bounds)
             self.saturated = ~((state.b != 0) & _on_bound(state.b, bounds)).any(axis=1)
@@ -150,10 +151,14 @@ class Binary:
         for before, fold in zip([folds[0], *folds], folds, strict=False):
             if solve.budget.spent():
                 raise OutOfTime
-            solution = solve(self._seeded(fold, before if cold else fold))
+            source, trained = before if cold else fold, self._trained(fold)
+            problem, change = self._seeded(fold, source), -state.b[source]
+            change[trained] += problem.start
+            gradient = state.g[source, trained] - state.product(solve.gram, change, trained)
+            solution = solve(replace(problem, gradient=gradient))
             if solution.certificate.stop_reason == "max_time":
                 raise OutOfTime
-            state.b[fold, self._trained(fold)] = solution.b
+            state.adopt(fold, trained, solution, source)
             self.levels[fold] = solution.levels[0]
             self.converged[fold] = solution.certificate.converged
 

@@ -57,11 +57,13 @@ class Plan:
         for stage, size in enumerate(sizes):
             task = self.task.subsample(order, size) if size < len(order) else self.task
             validation = self._validation(task)
+            # More rows cost more, so a step must promise more.
+            noticeable = NOTICEABLE * min(max(1, size / FIRST_ROWS), 10)
             if stage:
-                validation.run([[best(self.session.trials).point]])
+                validation.run([[_cheapest(self.session.trials, noticeable)]])
             else:
                 self._survey(validation)
-            self._refine(validation, diagonals=not stage)
+            self._refine(validation, noticeable, diagonals=not stage)
             del validation  # with its kernel values, before the next stage makes its own
 
     def _validation(self, task: Task) -> Validation:
@@ -103,7 +105,7 @@ class Plan:
         lines = [line(*pair) for pair in product(gammas, epsilons)]
         validation.run(lines, None if self.grid.C else partial(_enough, leader))
 
-    def _refine(self, validation: Validation, *, diagonals: bool) -> None:
+    def _refine(self, validation: Validation, noticeable: float, *, diagonals: bool) -> None:
         """Try the leader's neighbours, until none of them is noticeably better."""
         leader = best(validation.trials.values())
         while True:
@@ -120,7 +122,7 @@ class Plan:
                 lines + [[here._replace(epsilon=e)] for e in epsilons if e != here.epsilon]
             )
             former, leader = leader, best(validation.trials.values())
-            if not _beats(leader, former):
+            if not _beats(leader, former, noticeable):
                 return
 
     def _around(self, point: Point, axis: int) -> Sequence[Any]:
@@ -150,8 +152,15 @@ def _enough(leader: Trial | None, line: list[Trial], saturated: bool) -> bool:
     return hopeless or (len(line) > 2 and not _beats(top, best(line[:-2])))
 
 
-def _beats(trial: Trial, other: Trial) -> bool:
-    return trial.mean > other.mean + NOTICEABLE * other.error
+def _beats(trial: Trial, other: Trial, noticeable: float = NOTICEABLE) -> bool:
+    return trial.mean > other.mean + noticeable * other.error
+
+
+def _cheapest(trials: list[Trial], noticeable: float) -> Point:
+    """The point of smallest C among those that the best does not beat."""
+    top = best(trials)
+    level = [t for t in trials if t.rows == top.rows and t.mean + noticeable * t.error >= top.mean]
+    return min(level or [top], key=lambda trial: (trial.point.C, -trial.mean)).point
 
 
 def _within_reach(value: float, natural: float) -> bool:

@@ -6,10 +6,9 @@ from itertools import pairwise
 from typing import Any, Protocol
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
-from widemargin._runtime.jit import compiled, frozen
+from widemargin._runtime.jit import compiled, frozen, inlined
 from widemargin._runtime.threads import parallel_map
 
 SPARSE_BELOW = 0.25  # the share of non-zeros at which both layouts cost about the same
@@ -147,10 +146,6 @@ def ordered_sum(part: Callable[[Any], np.ndarray], items: Sequence, workers: int
             total = term.astype(float, copy=False) if total is None else np.add(total, term, total)
     assert total is not None
     return total
-
-
-# A call would cost more than a short row does.
-inlined = njit(forceinline=True, fastmath={"contract", "reassoc", "nsz"}, _nrt=False)
 
 
 @inlined

@@ -20,7 +20,7 @@ from widemargin.solvers.warm import rebalanced
 SMO_ROWS, SMO_STIFFNESS = 1500, 1000
 MOST_ITERATIONS = 300
 GAP = 1e-6  # on wide data, from where SMO finishes sooner
-HARD_COST = 1e11  # over the squared radius: enough for the thinnest margin that counts as one
+HARD_COST = 1e15  # over the squared radius: as thin a margin as float64 can express
 
 
 def starting_point(X: Rows, problem: Problem, budget: Budget) -> np.ndarray:

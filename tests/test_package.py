@@ -1,0 +1,85 @@
+"""The package as a whole: its public names, its examples and what it imports."""
+
+import ast
+import doctest
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import widemargin
+
+ROOT = Path(__file__).parents[1]
+SOURCE = Path(widemargin.__file__).parent
+PUBLIC = [
+    getattr(module, name)
+    for module in (widemargin, widemargin.kernels, widemargin.lagrange, widemargin.plot)
+    for name in module.__all__
+]
+
+
+def run(code, **environment):
+    command = [sys.executable, "-c", code]
+    done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.split()
+
+
+@pytest.mark.parametrize("public", PUBLIC, ids=lambda public: public.__name__)
+def test_public_names_are_documented_and_their_examples_run(public, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert public.__doc__
+    runner = doctest.DocTestRunner()
+    for example in doctest.DocTestFinder().find(public):
+        assert not runner.run(example).failed
+
+
+def test_the_stub_lists_the_public_names():
+    stub = ast.parse((SOURCE / "__init__.pyi").read_text("utf-8"))
+    names = {node.names[0].name for node in stub.body if isinstance(node, ast.ImportFrom)}
+    assert names == {*widemargin.__all__, "kernels", "lagrange", "plot"}
+
+
+def test_the_readme_example_runs():
+    names = {}
+    exec(re.search("```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.S)[1], names)
+    assert names["tuned"].score(names["X"][1::2], names["y"][1::2]) > 0.98
+
+
+def test_links_between_pages_lead_somewhere():
+    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+        for target in re.findall(r"\]\(([\w./-]+\.\w+)[#)]", page.read_text("utf-8")):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+
+def test_imports_are_lazy_and_a_fit_loads_no_extra_and_no_peer():
+    show = "print(*(m for m in {} if m in sys.modules))"
+    assert not run("import sys, widemargin; " + show.format(("numpy", "numba", "sklearn")))
+    fit = "import sys, widemargin; widemargin.SVC().fit([[0], [1]], [0, 1]).predict([[2]]); "
+    assert not run(
+        fit + show.format(("torch", "dask", "sympy", "onnx", "matplotlib", "sklearn.svm"))
+    )
+
+
+def test_no_source_file_names_a_peers_solver():
+    for path in SOURCE.rglob("*.py"):
+        source = path.read_text("utf-8")
+        assert not re.search(r"(from|import) sklearn\.svm|from sklearn import .*\bsvm\b", source), (
+            path
+        )
+
+
+def test_functions_compile_where_no_folder_is_writable():
+    code = """
+from numba.core import caching
+def refuse(self):
+    raise PermissionError
+caching._CacheLocator.ensure_cache_path = refuse
+import numpy as np
+from widemargin.solvers.selection import level
+print(type(level._cache).__name__, level(np.ones(1), np.ones(1), np.zeros(1), np.full(1, 2.0)))
+"""
+    assert run(code) == ["NullCache", "1.0"]
