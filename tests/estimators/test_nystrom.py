@@ -179,3 +179,11 @@ def test_an_early_stop_says_why(limit, value):
 def test_refusals(options, message):
     with pytest.raises(ValueError, match=message):
         NystromSVC(**options).fit(*moons(50))
+
+
+@pytest.mark.parametrize(("scale", "shift"), [([1, 1e4, 1], 0), (1, 1e4)])
+def test_columns_that_a_dot_product_cannot_resolve_get_a_warning(scale, shift):
+    X = np.random.default_rng(0).normal(size=(200, 3))
+    with pytest.warns(UserWarning, match="Scale the features") as caught:
+        NystromSVC(kernel="linear").fit(X * scale + shift, X[:, 0] > 0)
+    assert caught[0].filename == __file__

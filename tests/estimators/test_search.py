@@ -316,7 +316,7 @@ def test_progress_goes_to_stderr(capsys):
         ({"Cs": np.arange(1, 1000), "gammas": np.arange(1000)}, "limit"),
         ({"cv": []}, "no split"),
         ({"scoring": "nonsense"}, "nonsense"),
-        ({"scoring": "neg_log_loss"}, "predict_proba"),
+        ({"scoring": "neg_log_loss"}, "set probability=True"),
         ({"scoring": lambda *_: {"a": 1}}, "one number"),
         ({"scoring": lambda *_: np.nan}, "undefined on every fold"),
     ],

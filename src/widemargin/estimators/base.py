@@ -1,4 +1,4 @@
-"""What the kernel estimators share: input, the training session and the fitted function."""
+"""What the kernel estimators share: input, training and the fitted function."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext

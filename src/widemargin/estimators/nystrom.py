@@ -21,12 +21,17 @@ from widemargin.estimators.weights import Labels, weighted_rows
 from widemargin.gram.bind import bind
 from widemargin.gram.cluster_rows import Partitioned, gathered
 from widemargin.kernels.base import NON_NEGATIVE, POSITIVE
+from widemargin.kernels.dot_product import DotProductKernel
 from widemargin.kernels.rows import Rows, as_numbers, canonical, take
 from widemargin.models.calibration import stratified_folds
 from widemargin.models.fit import Fit
 from widemargin.models.multiclass import strategy
 from widemargin.models.nystrom import LowRank
-from widemargin.models.nystrom_landmarks import choose_landmarks, weighted_sample
+from widemargin.models.nystrom_landmarks import (
+    choose_landmarks,
+    warn_of_drowned_columns,
+    weighted_sample,
+)
 from widemargin.models.nystrom_placement import features_on
 from widemargin.solvers.budget import Budget
 from widemargin.solvers.linear.loss import POWERS, Loss
@@ -76,8 +81,12 @@ class _Nystrom(KernelSVM):
             )  # fmt: skip
             assert kernel is not None
             candidates = sample[weighted_sample(weights[sample], count, rng)]
-            gram = bind(kernel, self._taken(X, rows[candidates]), workers).exact
-            chosen, K = choose_landmarks(gram, self.rank, rng, workers)
+            pool = self._taken(X, rows[candidates])
+            chosen, K = choose_landmarks(bind(kernel, pool, workers).exact, self.rank, rng, workers)
+            if isinstance(kernel, DotProductKernel) and len(chosen) < min(
+                self.rank, len(candidates)
+            ):
+                warn_of_drowned_columns(pool)
             landmarks = self._taken(X, rows[candidates[chosen]])
             features = features_on(
                 self.device, kernel, landmarks, K, X, rows, self.cache_size, workers

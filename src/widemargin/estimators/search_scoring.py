@@ -48,7 +48,14 @@ class Scoring:
         # A user's scorer need not be safe for threads, and each thread has its own settings.
         with self.lock, config_context(**self.config | {"enable_metadata_routing": False}):
             model = FoldModel(self, task, fold, point, scores)
-            score = self.scorer(model, model._held_out, self.y[task.origin[test]], **weights)
+            try:
+                score = self.scorer(model, model._held_out, self.y[task.origin[test]], **weights)
+            except AttributeError as error:
+                if "predict_proba" not in str(error):
+                    raise
+                raise ValueError(
+                    "This scorer needs probabilities: set probability=True."
+                ) from error
         if np.ndim(score) or isinstance(score, dict):
             raise ValueError(f"scoring must return one number; got {score!r}.")
         return float(score)

@@ -47,11 +47,12 @@ class ClassBlocks:
 
     def __init__(self, gram: Gram, codes: Array, megabytes: float) -> None:
         self.gram, self.codes, self.megabytes = gram, codes, 0.0
+        self.largest = LARGEST_PAIR if gram.dear else LARGEST_PAIR // 2
         self.blocks: dict[int, Array] = {}
         sizes = np.bincount(codes)
-        small = (sizes + sizes.min() <= LARGEST_PAIR).nonzero()[0]
+        small = (sizes + sizes.min() <= self.largest).nonzero()[0]
         numbers = (
-            sizes[small] @ sizes[small] + gram.workers * min(2 * sizes.max(), LARGEST_PAIR) ** 2
+            sizes[small] @ sizes[small] + gram.workers * min(2 * sizes.max(), self.largest) ** 2
         )
         if (
             gram.entry_cost > HeldGram.entry_cost
@@ -64,7 +65,7 @@ class ClassBlocks:
 
     def pair(self, rows: Array) -> HeldGram | None:
         """The Gram of all of one class followed by all of another, if it is worth holding."""
-        if not self.blocks or len(rows) > LARGEST_PAIR:
+        if not self.blocks or len(rows) > self.largest:
             return None
         first, second = (self.blocks[self.codes[row]] for row in (rows[0], rows[-1]))
         split, count, size = len(first), len(rows), len(padded(rows))

@@ -22,6 +22,6 @@ class Fit(NamedTuple):
     def of(cls, problem: Problem, solution: Solution) -> "Fit":
         """Variables on one row are merged. The intercept is the mean level of the groups."""
         by_row = np.bincount(problem.samples, solution.b)
-        support = by_row.nonzero()[0]
+        support = (by_row != 0).nonzero()[0]
         intercept = sum(solution.levels) / len(solution.levels)
         return cls(support, by_row[support], intercept, *solution[3:])

@@ -4,12 +4,16 @@ Each is drawn in proportion to how badly the earlier ones explain it (Chen, Eppe
 Webber), which covers both crowds and outskirts and never takes a row twice.
 """
 
+import warnings
+
 import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.linalg.lapack import dpstrf
+from sklearn.preprocessing import StandardScaler
 
 from widemargin._runtime.threads import parallel_map
 from widemargin.gram.base import Gram
+from widemargin.kernels.rows import Rows
 from widemargin.solvers.linear.matrix import spans
 
 Array = np.ndarray
@@ -52,6 +56,19 @@ def choose_landmarks(
         raise ValueError("The kernel is not positive between any row and itself: nothing to fit.")
     chosen.sort()
     return chosen, gram.block(chosen, chosen) + floor * np.eye(len(chosen))
+
+
+def warn_of_drowned_columns(X: Rows) -> None:
+    """In a dot product, a column that varies by less than the resolution goes unseen."""
+    scaler = StandardScaler(with_mean=False).fit(X)
+    variance, squared_norm = scaler.var_, (scaler.var_ + scaler.mean_**2).sum()
+    varies = variance > (1e-12 * scaler.mean_) ** 2
+    if count := np.count_nonzero(varies & (variance < RESOLUTION * squared_norm)):
+        warnings.warn(
+            f"{count} of the columns vary by less than a thousandth of a row's length, so the "
+            "low-rank kernel all but ignores them. Scale the features, with StandardScaler, say.",
+            stacklevel=6,
+        )
 
 
 def _product(A: Array, B: Array, workers: int) -> Array:

@@ -35,10 +35,9 @@ class Iterate:
         self.limits = np.empty((2, 3))
         self._parent: Iterate | None = None
         self._origin: tuple[Array | float, Array] = (0.0, problem.target)  # a b, and t - Kb there
-        self._rows, self._places = _distinct(problem.samples)
         self._roughest = np.abs(self.b).sum()
         if g is None:
-            support, g = self.b.nonzero()[0], problem.gradient
+            support, g = self.support(), problem.gradient
             if g is None and len(support):
                 g = problem.target - self._times(gram, support, self.b[support])
             g = (problem.target if g is None else g) - problem.slack(self.b)
@@ -51,6 +50,15 @@ class Iterate:
     @property
     def support_size(self) -> int:
         return int(np.count_nonzero(self.b))
+
+    @cached_property
+    def _rows_and_places(self) -> tuple[Array, Array | slice]:
+        if self._parent is not None and self._parent._rows_and_places[1] is EVERY:
+            return self.problem.samples, EVERY
+        return _distinct(self.problem.samples)
+
+    def support(self) -> Array:
+        return (self.b != 0).nonzero()[0]  # NumPy finds booleans several times faster
 
     def violation(self) -> float:
         return extremes(*self.state, self.limits)
@@ -96,7 +104,7 @@ class Iterate:
         return (
             0.0
             if rounding is None
-            else np.sqrt(self.totals().squares) * rounding[self._rows].mean()
+            else np.sqrt(self.totals().squares) * rounding[self.problem.samples].mean()
         )
 
     def move(self, variables: Array, values: Array) -> bool:
@@ -122,10 +130,12 @@ class Iterate:
     def absorb(self, variables: Array, part: "Iterate") -> None:
         """Take over a part's progress, and catch the other gradients up in one pass."""
         change = part.b - self.b[variables]
-        changed = change.nonzero()[0]
-        rest = np.ones(self.size, bool)
-        rest[variables] = False
-        others = rest.nonzero()[0]
+        changed = (change != 0).nonzero()[0]
+        others: Array | slice = EVERY
+        if 16 * part.size > self.size or self.gram.dear:  # otherwise not worth leaving out
+            rest = np.ones(self.size, bool)
+            rest[variables] = False
+            others = rest.nonzero()[0]
         self.g[others] -= self._times(self.gram, variables[changed], change[changed], others)
         self.b[variables], self.g[variables] = part.b, part.g
 
@@ -139,17 +149,15 @@ class Iterate:
         doubt = DRIFT * (np.abs(self.problem.target) + np.abs(g).max())
         if rounding is not None:
             doubt += self._roughest * rounding[self.problem.samples]
-        checked = np.zeros(self.size, bool)
-        while len(suspects := (self._may_decide(doubt) & ~checked).nonzero()[0]):
-            before = g[suspects]
-            self.recompute(suspects)
-            if (np.abs(g[suspects] - before) > doubt[suspects]).any():
-                doubt[:] = np.inf  # the bound has failed, so trust nothing
-            doubt[suspects], checked[suspects] = 0, True
+        suspects = self._may_decide(doubt).nonzero()[0]
+        before = g[suspects]
+        self.recompute(suspects)
+        if (np.abs(g[suspects] - before) > doubt[suspects]).any():
+            self.recompute()  # the bound has failed, so trust nothing
         return self.violation()
 
     def recompute(self, variables: Array | slice = EVERY) -> None:
-        support, problem = self.b.nonzero()[0], self.problem
+        support, problem = self.support(), self.problem
         fitted = self._times(self.gram.exact, support, self.b[support], variables)
         self.g[variables] = (
             problem.target[variables] - fitted - problem.slack(self.b[variables], variables)
@@ -159,23 +167,23 @@ class Iterate:
         """Which variables could hold their group's extreme, if each g is off by `doubt`."""
         b, g, lower, upper, split = self.state
         sure, rises, falls = np.empty((2, 3)), b < upper, b > lower
-        extremes(b, g - doubt, lower, upper, split, sure)
-        tops = np.repeat(sure[:, 0], [split, self.size - split])
-        extremes(b, g + doubt, lower, upper, split, sure)
-        bottoms = np.repeat(sure[:, 1], [split, self.size - split])
-        return (rises & (g + doubt >= tops)) | (falls & (g - doubt <= bottoms))
+        least, most = g - doubt, g + doubt
+        extremes(b, least, lower, upper, split, sure)
+        tops = sure[:, 0].copy()
+        extremes(b, most, lower, upper, split, sure)
+        for group, top, bottom in zip(self.problem.groups, tops, sure[:, 1], strict=False):
+            rises[group] &= most[group] >= top
+            falls[group] &= least[group] <= bottom
+        return rises | falls
 
     def _times(
         self, gram: Gram, variables: Array, coef: Array, where: Array | slice = EVERY
     ) -> Array:
         """K[where, variables] @ coef, once for each row however many variables stand on it."""
         samples = self.problem.samples
-        if isinstance(where, slice):
-            rows, places = self._rows, self._places
-        else:
-            rows, places = (
-                (samples[where], EVERY) if self._places is EVERY else _distinct(samples[where])
-            )
+        rows, places = self._rows_and_places
+        if not isinstance(where, slice):
+            rows, places = (samples[where], EVERY) if places is EVERY else _distinct(samples[where])
         return gram.matvec(samples[variables], coef, rows)[places]
 
 

@@ -21,8 +21,9 @@ Array = np.ndarray
 
 ROUND_GAIN = 0.05  # SMO leaves a working set when its violation has shrunk to this share,
 PART_GAIN = 0.1  # and the loop leaves a part of the problem at this share,
-NEARLY_THERE = 100  # unless the goal is within this factor
+NEARLY_THERE = 100  # unless the goal is within this factor, or the part costs next to nothing
 ROUND_STEPS, STEPS_PER_VARIABLE = 1500, 3  # then a look at whether to shrink or to call Newton
+FEW_SUPPORT = 40  # in a probe of up to 256 variables
 SMALL = 256  # problems up to this size are solved far past `tol`, since that is nearly free
 FINE = 1e-8  # of `tol`
 NEWTON_MOST = 2000
@@ -79,8 +80,8 @@ class Descent:
     def run(self, iterate: Iterate, goal: float, *, polish: bool = False) -> StopReason:
         """Bring the violation down to `goal`; with `polish`, try briefly to go far below."""
         stall, spare_rounds = StallWatch(self.tol), 4 if polish else 0
-        if (some := working_set.subsample(iterate)) is not None:
-            self._run_part(iterate, some, max(goal, PART_GAIN * iterate.violation()))
+        if working_set.gains_by_subsample(iterate):
+            self._start(iterate, max(goal, PART_GAIN * iterate.violation()))
         while (gap := iterate.violation()) > (FINE if spare_rounds else 1) * goal:
             spare_rounds -= gap <= goal
             if reason := self.budget.spent(self.steps):
@@ -90,7 +91,8 @@ class Descent:
             if self.budget.report:
                 self.budget.report(gap, iterate.totals().support)
             if (some := working_set.active(iterate)) is not None:
-                aim = PART_GAIN * gap if gap > NEARLY_THERE * goal else goal
+                cheap = len(some) <= working_set.WHOLE and 16 * len(some) < iterate.size
+                aim = goal if cheap or gap < NEARLY_THERE * goal else PART_GAIN * gap
                 if (reason := self._run_part(iterate, some, aim)) != "converged":
                     return reason
                 continue
@@ -106,6 +108,16 @@ class Descent:
             if self.margin:
                 self.margin.check(iterate)
         return "converged"
+
+    def _start(self, iterate: Iterate, goal: float) -> None:
+        """If a probe needs few support vectors, passes over all rows are cheap enough already."""
+        some = working_set.probe(iterate)
+        probe = iterate.part(some)
+        self.run(probe, goal)
+        if probe.support_size <= FEW_SUPPORT:
+            iterate.absorb(some, probe)
+        else:
+            self._run_part(iterate, working_set.subsample(iterate), goal)
 
     def _run_part(self, iterate: Iterate, variables: Array, goal: float) -> StopReason:
         part = iterate.part(variables)

@@ -15,7 +15,7 @@ SUBSAMPLE = 1 / 3
 SUBSAMPLE_FROM = 1000
 NEAR_SHARE = 0.3  # for each variable that needs work, this many near ones stay active
 SHRINK_FROM = 400
-SHRINK_BELOW = 0.6
+SHRINK_BELOW = 0.5
 SHRINK_AT_MOST = 8  # times; a level in between catches violators for less than a pass over all
 
 
@@ -26,17 +26,26 @@ def is_whole(iterate: Iterate) -> bool:
     return held or iterate.size <= WHOLE_AT_FIRST + 4 * iterate.support_size
 
 
-def subsample(iterate: Iterate) -> Array | None:
-    """A cold start solves a random part first, whose function then tells the rest apart.
+def gains_by_subsample(iterate: Iterate) -> bool:
+    """Whether a cold start should solve a random part first, whose function tells the rest apart.
 
     Cached rows are dear and kept whole, so there the part's passing support vectors would cost
     more than they save.
     """
-    gram, rows = iterate.gram, iterate.problem.samples
-    if iterate.shortlist is not None:
-        return None
-    if iterate.size <= SUBSAMPLE_FROM or gram.dear or isinstance(gram, HeldGram) or iterate.b.any():
-        return None
+    gram = iterate.gram
+    plain = iterate.shortlist is None and not (gram.dear or isinstance(gram, HeldGram))
+    return plain and iterate.size > SUBSAMPLE_FROM and not iterate.b.any()
+
+
+def probe(iterate: Iterate) -> Array:
+    """A few variables, evenly spread over those that can rise and over the others."""
+    rises = iterate.problem.upper > 0
+    sides = (side.nonzero()[0] for side in (rises, ~rises))
+    return np.sort(np.concatenate([side[:: 1 + 2 * len(side) // NEWCOMERS] for side in sides]))
+
+
+def subsample(iterate: Iterate) -> Array:
+    rows = iterate.problem.samples
     drawn = np.random.default_rng(iterate.size).random(rows.max() + 1) < SUBSAMPLE
     return drawn[rows].nonzero()[0]
 
@@ -51,7 +60,7 @@ def active(iterate: Iterate) -> Array | None:
     count = int(count * (1 + NEAR_SHARE)) + 64
     if count > SHRINK_BELOW * iterate.size:
         return None
-    rest = iterate.size - max(count, iterate.size // SHRINK_AT_MOST)
+    rest = iterate.size - max(count, min(4 * count, iterate.size // SHRINK_AT_MOST))
     chosen = np.zeros(iterate.size, bool)
     chosen[np.argpartition(urgency, rest)[rest:]] = True
     return chosen.nonzero()[0]
