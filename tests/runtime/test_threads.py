@@ -1,3 +1,6 @@
+import threading
+import weakref
+
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
@@ -43,3 +46,19 @@ def test_blas_is_held_until_the_last_holder_leaves():
 def test_default_follows_what_blas_is_allowed():
     with threadpool_limits(1, "blas"), own_threads(None) as default, own_threads(3) as asked:
         assert (default, asked) == (1, 3)
+
+
+def test_a_nested_call_keeps_nothing_alive_while_the_pool_is_busy():
+    both_at_work = threading.Barrier(2, timeout=60)
+
+    def is_freed(_):
+        both_at_work.wait()
+        held = np.ones(2)
+        watcher = weakref.ref(held)
+        parallel_map(held.item, range(2), 2)
+        del held
+        freed = watcher() is None
+        both_at_work.wait()
+        return freed
+
+    assert parallel_map(is_freed, range(2), 2) == [True, True]

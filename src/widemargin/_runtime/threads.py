@@ -5,7 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -102,29 +102,31 @@ def parallel_map(
     The caller works too, and waits only for helpers that have started, so calls may nest.
     An error, Ctrl-C included, drops the items that are left and is raised at once.
     """
-    queue = deque(enumerate(items))
-    if workers == 1 or len(queue) < 2:
-        return [function(item) for _, item in queue]
-    results: list[Any] = [None] * len(queue)
-
-    def take() -> tuple[int, Item] | None:
-        with suppress(IndexError):
-            return queue.popleft()
-        return None
-
-    def work() -> None:
-        try:
-            for position, item in iter(take, None):
-                results[position] = function(item)
-        finally:
-            queue.clear()
-
-    helpers = [_pool(workers - 1).submit(work) for _ in range(min(workers, len(queue)) - 1)]
-    work()
+    items = list(items)
+    if workers == 1 or len(items) < 2:
+        return [function(item) for item in items]
+    # A cancelled helper lingers in a busy pool, so it must reach nothing but the emptied queue.
+    results: list[Any] = [None] * len(items)
+    queue = deque((function, item, results, position) for position, item in enumerate(items))
+    pool = _pool(workers - 1)
+    helpers = [pool.submit(_work_through, queue) for _ in range(min(workers, len(items)) - 1)]
+    _work_through(queue)
     for helper in helpers:
         if not helper.cancel():
             helper.result()
     return results
+
+
+def _work_through(queue: deque) -> None:
+    try:
+        while True:
+            try:
+                function, item, results, position = queue.popleft()
+            except IndexError:
+                return
+            results[position] = function(item)
+    finally:
+        queue.clear()
 
 
 def in_ranges(work: Callable[[int, int], object], count: int, cost: float, workers: int) -> None:
