@@ -60,7 +60,7 @@ class Plan:
             # More rows cost more, so a step must promise more.
             noticeable = NOTICEABLE * min(max(1, size / FIRST_ROWS), 10)
             if stage:
-                validation.run([[_cheapest(self.session.trials, noticeable)]])
+                validation.run([[best(self.session.trials).point]])
             else:
                 self._survey(validation)
             self._refine(validation, noticeable, diagonals=not stage)
@@ -154,13 +154,6 @@ def _enough(leader: Trial | None, line: list[Trial], saturated: bool) -> bool:
 
 def _beats(trial: Trial, other: Trial, noticeable: float = NOTICEABLE) -> bool:
     return trial.mean > other.mean + noticeable * other.error
-
-
-def _cheapest(trials: list[Trial], noticeable: float) -> Point:
-    """The point of smallest C among those that the best does not beat."""
-    top = best(trials)
-    level = [t for t in trials if t.rows == top.rows and t.mean + noticeable * t.error >= top.mean]
-    return min(level or [top], key=lambda trial: (trial.point.C, -trial.mean)).point
 
 
 def _within_reach(value: float, natural: float) -> bool:
