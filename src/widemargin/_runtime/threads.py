@@ -129,6 +129,11 @@ def _work_through(queue: deque) -> None:
         queue.clear()
 
 
+def slices(count: int, step: int) -> list[slice]:
+    """Cut `count` items at fixed edges, which do not depend on the thread count."""
+    return [slice(start, start + step) for start in range(0, count, step)]
+
+
 def in_ranges(work: Callable[[int, int], object], count: int, cost: float, workers: int) -> None:
     """Call `work(begin, end)` over `count` items that take `cost` nanoseconds each.
 

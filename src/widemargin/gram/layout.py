@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from widemargin._runtime.jit import frozen
-from widemargin._runtime.threads import parallel_map
+from widemargin._runtime.threads import parallel_map, slices
 from widemargin.kernels.rows import Rows
 
 SAMPLE_ROWS = 127
@@ -136,5 +136,4 @@ def _median(sample: Rows) -> np.ndarray:
 
 
 def _chunks(X: Rows) -> list[slice]:
-    step = 1 + NUMBERS_AT_ONCE // max(1, X.shape[1])
-    return [slice(start, start + step) for start in range(0, X.shape[0], step)]
+    return slices(X.shape[0], 1 + NUMBERS_AT_ONCE // max(1, X.shape[1]))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from widemargin._runtime.threads import parallel_map
+from widemargin._runtime.threads import parallel_map, slices
 from widemargin.gram.base import Basis, Gram, check_magnitude
 from widemargin.kernels.base import Kernel
 from widemargin.kernels.rows import Rows, take
@@ -19,19 +19,15 @@ def tile(kernel: Kernel, A: Rows, B: Rows) -> np.ndarray:
     return K
 
 
-def _slices(count: int, step: int) -> list[slice]:
-    return [slice(start, start + step) for start in range(0, count, step)]
-
-
 def _matrix(kernel: Kernel, A: Rows, B: Rows, workers: int) -> np.ndarray:
     K = np.empty((A.shape[0], B.shape[0]))
 
     def fill(cols: slice) -> None:
         some = take(B, cols)
-        for rows in _slices(len(K), TILE_ROWS):
+        for rows in slices(len(K), TILE_ROWS):
             K[rows, cols] = tile(kernel, take(A, rows), some)
 
-    parallel_map(fill, _slices(K.shape[1], TILE_COLS), workers)
+    parallel_map(fill, slices(K.shape[1], TILE_COLS), workers)
     return K
 
 
@@ -49,8 +45,8 @@ class TiledGram(Gram):
 
     def matvec(self, cols: np.ndarray, coef: np.ndarray, rows: np.ndarray) -> np.ndarray:
         result = np.zeros(len(rows))
-        for some in _slices(len(cols), TILE_COLS):
-            for part in _slices(len(rows), 32 * TILE_ROWS):
+        for some in slices(len(cols), TILE_COLS):
+            for part in slices(len(rows), 32 * TILE_ROWS):
                 result[part] += coef[some] @ self.block(cols[some], rows[part])
         return result
 

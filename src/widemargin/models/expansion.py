@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from widemargin._runtime.threads import own_threads, parallel_map
+from widemargin._runtime.threads import own_threads, parallel_map, slices
 from widemargin.gram.base import Basis, check_magnitude
 from widemargin.gram.placement import basis_on
 from widemargin.kernels.base import Kernel
@@ -126,5 +126,5 @@ class Expansion:
             24, min(max(int(by_time), 240), NUMBERS_AT_ONCE // (2 * len(self.intercept)), 4096)
         )
         with own_threads(n_jobs) as workers:
-            batches = (slice(start, start + step) for start in range(0, count, step))
+            batches = slices(count, step)
             return np.concatenate(parallel_map(lambda rows: batch(take(X, rows)), batches, workers))
