@@ -1,12 +1,12 @@
 """The Gram of rows that stay on Dask workers. The client sees only working sets."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from copy import copy
 from typing import Any
 
 import numpy as np
 
-from widemargin._runtime.threads import own_threads
+from widemargin._runtime.threads import own_threads, slices
 from widemargin.gram.base import Basis, Gram, check_magnitude
 from widemargin.gram.bind import bind, bind_basis
 from widemargin.gram.cache import cached
@@ -100,7 +100,7 @@ class _Partitions(Sites):
     def times(self, cols: Array, coef: Array) -> list[Future]:
         """The rows of `cols` go from worker to worker."""
         gram, sums = self.gram, [0.0] * len(self.allowed)
-        for some in _slices(len(cols), gram.rows_at_once):
+        for some in slices(len(cols), gram.rows_at_once):
             fixed = gram.kernel, gram.X[cols[some]].stacked(), coef[some]
             each = zip(self.X.pieces, self.allowed, sums, strict=True)
             sums = [self.call(_times, piece.rows, *rest, *fixed) for piece, *rest in each]
@@ -120,7 +120,7 @@ def _times(
     out = np.empty(X.shape[0])
     with own_threads(1):
         basis = _basis(kernel, fixed, coef)
-        for some in _slices(len(out), 1 + NUMBERS_AT_ONCE // max(len(coef), X.shape[1])):
+        for some in slices(len(out), 1 + NUMBERS_AT_ONCE // max(len(coef), X.shape[1])):
             rows, sums = kernel._encode(X[some]), out[some]
             unsure = np.arange(len(sums))
             if allowed is not None and (rough := basis.rough_sums(rows)):
@@ -144,13 +144,9 @@ def _rounding(kernel: Kernel, X: Rows, probe: Rows) -> Array:
 
 def _diagonal(kernel: Kernel, X: Rows) -> Array:
     with own_threads(1):
-        tiles = (kernel._encode(X[some]) for some in _slices(X.shape[0], 64))
+        tiles = (kernel._encode(X[some]) for some in slices(X.shape[0], 64))
         return np.concatenate([kernel._between(rows, rows).diagonal() for rows in tiles])
 
 
 def _basis(kernel: Kernel, fixed: Rows, coef: Array) -> Basis:
     return bind_basis(kernel, fixed, coef[None], np.array([0, len(coef)]))
-
-
-def _slices(count: int, step: int) -> Iterator[slice]:
-    return (slice(start, start + step) for start in range(0, count, step))
