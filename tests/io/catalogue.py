@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import KFold
 from threadpoolctl import ThreadpoolController
 
@@ -99,6 +100,8 @@ RECIPES = {
     "SVC-probability": calibrated(FOUR),
     "SVC-probability-binary": calibrated(TWO),
     "SVC-probability-one-versus-all": calibrated(FOUR, multi_class="ovr"),
+    "SVC-probability-weighted": calibrated(FOUR, class_weight={7: 4.0}),
+    "SVC-probability-weighted-binary": calibrated(TWO, class_weight={5: 4.0}),
     "NuSVC": lambda: fitted(wm.NuSVC(nu=0.3), X, FOUR),
     "SVR": lambda: fitted(wm.SVR(), X, AMOUNT),
     "SVR-empty": lambda: fitted(wm.SVR(epsilon=50), X, AMOUNT),
@@ -148,12 +151,19 @@ RECIPES = {
     "LibsvmRegressor": lambda: from_libsvm("-s 3", AMOUNT),
     "LibsvmOneClass": lambda: from_libsvm("-s 2", TWO),
 }
+# A model file holds no code, so only a pickle can hold these.
+PICKLED_ONLY = {
+    "callable": with_kernel(rbf_kernel),
+    "SVCCV-scorer": lambda: fitted(
+        wm.SVCCV(Cs=[1, 10], gammas=[1], cv=KFold(2), scoring="f1_macro", probability=True), X, FOUR
+    ),
+}
 
 
 @cache
 def case(name):
     """The fitted model and its test rows. They are shared, so change neither."""
-    return RECIPES[name]()
+    return (RECIPES | PICKLED_ONLY)[name]()
 
 
 def answers(model, rows):

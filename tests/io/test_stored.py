@@ -1,14 +1,15 @@
-"""Files written by earlier releases open whole, and predict what they did."""
+"""Files and pickles written by earlier releases open whole, and predict what they did."""
 
 import json
+import pickle
 import re
 import zipfile
 
 import pytest
 
 import widemargin
-from tests.io.catalogue import answers, assert_same_answers
-from tests.io.stored.add_missing import FOLDER, rows_of
+from tests.io.catalogue import PICKLED_ONLY, RECIPES, answers, assert_same_answers
+from tests.io.stored.add_missing import FOLDER, attributes, rows_of
 from widemargin import kernels, load
 from widemargin.io.kinds import HOMES
 
@@ -20,6 +21,15 @@ def test_a_stored_model_gives_its_stored_answers(path):
     record, model = json.loads(path.with_suffix(".json").read_text()), load(path)
     assert_same_answers(answers(model, rows_of(record)), record["answers"], 1e-9)
     assert repr(model).startswith(type(model).__name__)
+
+
+@pytest.mark.parametrize("name", RECIPES | PICKLED_ONLY)
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+def test_a_stored_pickle_opens_whole_and_gives_its_stored_answers(name):
+    model, rows, expected, names = pickle.loads((FOLDER / f"{name}.pickle").read_bytes())
+    assert_same_answers(answers(model, rows), expected, 1e-9)
+    assert set(names) <= set(attributes(model))
+    assert_same_answers(answers(pickle.loads(pickle.dumps(model)), rows), expected, 1e-9)
 
 
 def test_every_estimator_and_kernel_has_a_stored_model():

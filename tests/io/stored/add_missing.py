@@ -4,13 +4,14 @@ A stored file stands for the files that users have. It is never rewritten.
 """
 
 import json
+import pickle
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from tests.io.catalogue import RECIPES, answers, case
+from tests.io.catalogue import PICKLED_ONLY, RECIPES, answers, case
 from widemargin import save
 
 FOLDER = Path(__file__).parent
@@ -35,8 +36,23 @@ def store(name):
     (FOLDER / f"{name}.json").write_text(json.dumps(record) + "\n")
 
 
+def store_pickle(name):
+    """The model as it is after predicting, with some rows, its answers and its attributes."""
+    model, rows = case(name)
+    record = model, rows[:ROWS], answers(model, rows[:ROWS]), attributes(model)
+    (FOLDER / f"{name}.pickle").write_bytes(pickle.dumps(record, protocol=5))
+
+
+def attributes(model):
+    return [name for name in dir(model) if not name.startswith("_") and hasattr(model, name)]
+
+
 if __name__ == "__main__":
     for name in RECIPES:
         if not (FOLDER / f"{name}.wm").exists():
             store(name)
             print(f"Stored {name}")
+    for name in RECIPES | PICKLED_ONLY:
+        if not (FOLDER / f"{name}.pickle").exists():
+            store_pickle(name)
+            print(f"Pickled {name}")
