@@ -95,7 +95,7 @@ def matrix_product_flops() -> float:
 def count_entries(name: str) -> tuple[int, float]:
     """The kernel entries that a fit computes, and the multiplications that each one takes."""
     from widemargin import SVC, SVR
-    from widemargin.gram.fused import Columns
+    from widemargin.gram.fused.gram import Columns
 
     counts, layouts, sweep = [], [], Columns._sweep
 

@@ -19,7 +19,7 @@ from sklearn.preprocessing import MinMaxScaler
 from benchmarks import data
 from benchmarks.harness import print_table, remembered, timed
 from widemargin import SVCCV
-from widemargin.gram.fused import FusedGram
+from widemargin.gram.fused.gram import FusedGram
 
 CS, GAMMAS = 2.0 ** np.arange(-5, 16, 2), 2.0 ** np.arange(-15, 4, 2)  # LIBSVM's grid
 GRIDS = {"svmguide1": (CS, GAMMAS), "satimage": (CS[2:8], GAMMAS[4:])}

@@ -79,7 +79,7 @@ def refuse(self):
     raise PermissionError
 caching._CacheLocator.ensure_cache_path = refuse
 import numpy as np
-from widemargin.solvers.selection import level
+from widemargin.solvers.dual.selection import level
 print(type(level._cache).__name__, level(np.ones(1), np.ones(1), np.zeros(1), np.full(1, 2.0)))
 """
     assert run(code) == ["NullCache", "1.0"]

@@ -3,8 +3,11 @@
 Every name loads on first use, so that `import widemargin` and `widemargin --help` are instant.
 """
 
+import sys
 from importlib import import_module
 from typing import Any
+
+from widemargin._former_homes import FormerHomes
 
 __version__ = "0.1.0"
 
@@ -25,11 +28,12 @@ _HOMES = {
     "LPClassifier": "estimators.lp",
     "KernelPerceptron": "estimators.perceptron",
     "NotSeparableError": "solvers.problem",
-    "save": "io.model_file",
-    "load": "io.model_file",
+    "save": "io.wm.file",
+    "load": "io.wm.file",
 }
 _SUBMODULES = ("kernels", "lagrange", "plot")
 __all__ = list(_HOMES)
+sys.meta_path.insert(0, FormerHomes())
 
 
 def __getattr__(name: str) -> Any:

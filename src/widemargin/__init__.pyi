@@ -11,14 +11,14 @@ from widemargin.estimators.nystrom import NystromSVR as NystromSVR
 from widemargin.estimators.outliers import SVDD as SVDD
 from widemargin.estimators.outliers import OneClassSVM as OneClassSVM
 from widemargin.estimators.perceptron import KernelPerceptron as KernelPerceptron
-from widemargin.estimators.search import SVCCV as SVCCV
-from widemargin.estimators.search import SVRCV as SVRCV
+from widemargin.estimators.search.cv import SVCCV as SVCCV
+from widemargin.estimators.search.cv import SVRCV as SVRCV
 from widemargin.estimators.svc import SVC as SVC
 from widemargin.estimators.svc import NuSVC as NuSVC
 from widemargin.estimators.svr import SVR as SVR
 from widemargin.estimators.svr import NuSVR as NuSVR
-from widemargin.io.model_file import load as load
-from widemargin.io.model_file import save as save
+from widemargin.io.wm.file import load as load
+from widemargin.io.wm.file import save as save
 from widemargin.solvers.problem import NotSeparableError as NotSeparableError
 
 __version__: str

@@ -8,8 +8,8 @@ from sklearn import metrics
 from sklearn.datasets import dump_svmlight_file
 
 import widemargin
-from widemargin.io import grid
 from widemargin.kernels import Overlap
+from widemargin.tables.read import grid
 
 FIXED = "-C 10 --gamma 0.1"
 

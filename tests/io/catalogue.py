@@ -15,8 +15,8 @@ from threadpoolctl import ThreadpoolController
 
 import widemargin as wm
 from widemargin import kernels as k
-from widemargin.estimators.pipeline import Pipeline
-from widemargin.estimators.preparation import Column, Preparation
+from widemargin.tables.pipeline import Pipeline
+from widemargin.tables.preparation import Column, Preparation
 
 TRAINING = 30
 METHODS = ("predict", "decision_function", "predict_proba")

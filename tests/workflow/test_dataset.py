@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from widemargin.estimators.cells import Spelling, quantities
+from widemargin.tables.cells import Spelling, quantities
 from widemargin.workflow.dataset import Roles, from_table
 
 N = 60

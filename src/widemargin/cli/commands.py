@@ -82,7 +82,7 @@ def train(
 ) -> None:
     """Prepare a data file, search for C and gamma, and save the model."""
     from widemargin.cli.printing import show, show_json, show_model
-    from widemargin.io.model_file import save
+    from widemargin.io.wm.file import save
     from widemargin.workflow import training
     from widemargin.workflow.dataset import read_dataset
     from widemargin.workflow.description import describe
@@ -209,7 +209,8 @@ def export(
 ) -> None:
     """Write a model for use without widemargin."""
     from widemargin.cli.printing import show
-    from widemargin.io import export, model_file
+    from widemargin.io import export
+    from widemargin.io.wm import file as model_file
 
     _check_outputs([output], [model])
     with reported(model):
@@ -219,7 +220,7 @@ def export(
 
 
 def _load(path: Path, device: str = "cpu") -> Any:
-    from widemargin.io.model_file import load
+    from widemargin.io.wm.file import load
     from widemargin.workflow.inputs import as_pipeline, use_device
 
     with reported(path):

@@ -56,8 +56,8 @@ def source(
         list[str] | None, _file(help="Text that means no value, besides NA, ? and the like.")
     ] = None,
 ) -> Any:
-    from widemargin.estimators.cells import Spelling
-    from widemargin.io.tables import Source
+    from widemargin.tables.cells import Spelling
+    from widemargin.tables.read.formats import Source
 
     delimiter = "\t" if delimiter in ("tab", "\\t") else delimiter
     spelling = Spelling(decimal, day_first, tuple(missing or ()))

@@ -22,7 +22,7 @@ from widemargin._runtime.threads import own_threads
 from widemargin.estimators.dask_input import cluster_of, on_workers, refusal
 from widemargin.estimators.kernel_choice import fitted_kernel, takes_numbers
 from widemargin.estimators.progress import progress_bar
-from widemargin.gram.cluster_rows import gathered
+from widemargin.gram.dask.rows import gathered
 from widemargin.gram.placement import bind_on
 from widemargin.kernels import Linear
 from widemargin.kernels.base import FINITE, NON_NEGATIVE, POSITIVE

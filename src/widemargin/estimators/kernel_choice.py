@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.base import clone
 
 from widemargin.estimators.dask_input import two_like
-from widemargin.gram.cluster_rows import Partitioned
+from widemargin.gram.dask.rows import Partitioned
 from widemargin.kernels import RBF, Kernel, Linear, Polynomial, Sigmoid
 from widemargin.kernels.base import fit_kernel
 from widemargin.kernels.rows import Rows

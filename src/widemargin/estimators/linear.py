@@ -16,7 +16,7 @@ from widemargin.estimators.convergence import warn_unless_converged
 from widemargin.estimators.dask_input import cluster_of, lazy_on_dask, on_workers, refusal
 from widemargin.estimators.rollback import all_or_nothing
 from widemargin.estimators.weights import Labels, weighted_labels, weighted_rows
-from widemargin.gram.cluster_rows import Partitioned
+from widemargin.gram.dask.rows import Partitioned
 from widemargin.kernels.base import NON_NEGATIVE, POSITIVE
 from widemargin.kernels.rows import Rows, canonical
 from widemargin.solvers.budget import Budget

@@ -20,20 +20,20 @@ from widemargin.estimators.rollback import all_or_nothing
 from widemargin.estimators.svc_base import BaseSVC
 from widemargin.estimators.weights import Labels, weighted_rows
 from widemargin.gram.bind import bind
-from widemargin.gram.cluster_rows import Partitioned, gathered
+from widemargin.gram.dask.rows import Partitioned, gathered
 from widemargin.kernels.base import NON_NEGATIVE, POSITIVE
 from widemargin.kernels.dot_product import DotProductKernel
 from widemargin.kernels.rows import Rows, as_numbers, canonical, take
 from widemargin.models.calibration import stratified_folds
 from widemargin.models.fit import Fit
 from widemargin.models.multiclass import strategy
-from widemargin.models.nystrom import LowRank
-from widemargin.models.nystrom_landmarks import (
+from widemargin.models.nystrom.landmarks import (
     choose_landmarks,
     warn_of_drowned_columns,
     weighted_sample,
 )
-from widemargin.models.nystrom_placement import features_on
+from widemargin.models.nystrom.low_rank import LowRank
+from widemargin.models.nystrom.placement import features_on
 from widemargin.solvers.budget import Budget
 from widemargin.solvers.linear.loss import POWERS, Loss
 from widemargin.solvers.linear.penalty import KernelPenalty

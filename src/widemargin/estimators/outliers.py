@@ -12,7 +12,7 @@ from widemargin.estimators.convergence import warn_unless_converged
 from widemargin.estimators.dask_input import lazy_on_dask
 from widemargin.estimators.rollback import all_or_nothing
 from widemargin.estimators.weights import weighted_rows
-from widemargin.gram.cluster import ClusterGram
+from widemargin.gram.dask.gram import ClusterGram
 from widemargin.kernels.rows import Rows, dense, take
 from widemargin.models.expansion import Expansion
 from widemargin.models.explanation import with_own_term

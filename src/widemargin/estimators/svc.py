@@ -11,10 +11,10 @@ from widemargin.estimators.svc_base import BaseSVC
 from widemargin.estimators.weights import Labels
 from widemargin.models.multiclass import Strategy
 from widemargin.models.nu import largest_nu, solve_nu
+from widemargin.solvers.dual.warm import resumed
 from widemargin.solvers.formulations import classification
 from widemargin.solvers.problem import Problem, Solution
 from widemargin.solvers.trainer import Solve
-from widemargin.solvers.warm import resumed
 
 Array = np.ndarray
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from widemargin.gram.base import Basis, Gram, check_magnitude
-from widemargin.gram.fused import Formula, FusedBasis, FusedGram
+from widemargin.gram.fused.gram import Formula, FusedBasis, FusedGram
 from widemargin.gram.joined import JoinedBasis, JoinedGram
 from widemargin.gram.linear import LinearBasis, LinearGram
 from widemargin.gram.stored import PrecomputedBasis, StoredGram

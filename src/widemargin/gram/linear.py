@@ -5,7 +5,7 @@ from scipy import sparse
 from sklearn.utils.extmath import safe_sparse_dot
 
 from widemargin.gram.base import Basis, Gram
-from widemargin.gram.fused import Formula, FusedGram
+from widemargin.gram.fused.gram import Formula, FusedGram
 from widemargin.kernels.dot_product import dot_products
 from widemargin.kernels.rows import Rows
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from widemargin.gram.base import Basis, Gram
 from widemargin.gram.bind import bind, bind_basis
-from widemargin.gram.cluster import ClusterGram
-from widemargin.gram.cluster_rows import Partitioned
-from widemargin.gram.device import DeviceUnavailable, find
-from widemargin.gram.device_gram import DeviceBasis, device_gram
-from widemargin.gram.device_kernel import check_kernel
+from widemargin.gram.dask.gram import ClusterGram
+from widemargin.gram.dask.rows import Partitioned
+from widemargin.gram.torch.device import DeviceUnavailable, find
+from widemargin.gram.torch.gram import DeviceBasis, device_gram
+from widemargin.gram.torch.kernel import check_kernel
 from widemargin.kernels import Kernel, Linear
 from widemargin.kernels.rows import Rows
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from widemargin.io.atomic import PathLike, replacing
-from widemargin.io.libsvm_export import libsvm_model, range_file
+from widemargin.io.libsvm.export import libsvm_model, range_file
 from widemargin.io.predictor import InexpressibleError, Predictor
 
 
@@ -41,7 +41,7 @@ def _write_onnx(predictor: Predictor, path: Path) -> list[Path]:
         import onnx  # noqa: F401
     except ImportError:
         raise ImportError("Exporting to ONNX needs: pip install 'widemargin[onnx]'") from None
-    from widemargin.io.onnx_export.model import onnx_model
+    from widemargin.io.onnx.model import onnx_model
 
     content = onnx_model(predictor).SerializeToString()
     with replacing(path) as file:

@@ -13,10 +13,10 @@ HOMES = {
         "OnColumns",
         ".kernels.algebra": "Constant Sum Product",
         ".solvers.certificate": "Certificate",
-        ".estimators.pipeline": "Pipeline",
-        ".estimators.preparation": "Preparation Column",
-        ".estimators.cells": "Spelling",
-        ".io.imported": "LibsvmClassifier LibsvmRegressor LibsvmOneClass",
+        ".tables.pipeline": "Pipeline",
+        ".tables.preparation": "Preparation Column",
+        ".tables.cells": "Spelling",
+        ".io.libsvm.imported": "LibsvmClassifier LibsvmRegressor LibsvmOneClass",
         ".io.kinds": "NotSaved",
     }.items()
     for kind in kinds.split()

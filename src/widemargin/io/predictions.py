@@ -6,9 +6,9 @@ from typing import IO
 
 import pandas as pd
 
-from widemargin.estimators.cells import is_number
-from widemargin.io.streams import DECOMPRESSORS
-from widemargin.io.tables import FORMATS
+from widemargin.tables.cells import is_number
+from widemargin.tables.read.formats import FORMATS
+from widemargin.tables.read.streams import DECOMPRESSORS
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 

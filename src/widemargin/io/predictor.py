@@ -6,14 +6,14 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import is_classifier, is_regressor
 
-from widemargin.estimators.pipeline import Pipeline, Task
-from widemargin.estimators.preparation import Preparation
-from widemargin.io.consistency import check_is_model
 from widemargin.io.kinds import kind_of
+from widemargin.io.wm.consistency import check_is_model
 from widemargin.kernels import RBF, Linear
 from widemargin.kernels.rows import dense
 from widemargin.models.expansion import Expansion
 from widemargin.models.multiclass import Strategy, strategy
+from widemargin.tables.pipeline import Pipeline, Task
+from widemargin.tables.preparation import Preparation
 
 Array = np.ndarray
 

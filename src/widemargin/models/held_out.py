@@ -6,11 +6,11 @@ import numpy as np
 
 from widemargin._runtime.jit import compiled, frozen
 from widemargin.gram.held import padded
+from widemargin.solvers.dual.selection import extremes
+from widemargin.solvers.dual.smo import smo
+from widemargin.solvers.dual.warm import rebalanced
 from widemargin.solvers.problem import Problem
-from widemargin.solvers.selection import extremes
-from widemargin.solvers.smo import smo
 from widemargin.solvers.trainer import Solve
-from widemargin.solvers.warm import rebalanced
 
 Array = np.ndarray
 ONE_BLOCK = 1536  # variables; up to here the outer loop would cost more than the steps do

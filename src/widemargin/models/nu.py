@@ -7,10 +7,10 @@ import numpy as np
 from widemargin.models.geometry import spread
 from widemargin.models.multiclass import OneVersusOne, Strategy
 from widemargin.solvers.certificate import Certificate
+from widemargin.solvers.dual.warm import resumed
 from widemargin.solvers.formulations import classification, nu_classification
 from widemargin.solvers.problem import Problem, Solution
 from widemargin.solvers.trainer import Solve
-from widemargin.solvers.warm import resumed
 
 Array = np.ndarray
 FIRST_GOAL, LEAST = 1e-5, 1e-13  # violations, as shares of the largest that rho could be

@@ -6,10 +6,10 @@ import numpy as np
 
 from widemargin.models.fit import Fit
 from widemargin.models.geometry import TILE, spread
+from widemargin.solvers.dual.warm import resumed
 from widemargin.solvers.formulations import enclosing_ball, one_class
 from widemargin.solvers.problem import Problem
 from widemargin.solvers.trainer import Trainer
-from widemargin.solvers.warm import resumed
 
 Array = np.ndarray
 ROUNDING = 1e-12  # of the largest terms in a score

@@ -8,8 +8,8 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from widemargin.estimators.pipeline import Pipeline as TrainedPipeline
 from widemargin.kernels.rows import as_rows, dense, take
+from widemargin.tables.pipeline import Pipeline as TrainedPipeline
 
 ON_THE_MARGIN = 5e-3  # a few times the solvers' default tolerance
 

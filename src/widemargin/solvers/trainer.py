@@ -11,7 +11,7 @@ from widemargin.gram.base import Gram
 from widemargin.gram.cache import cached
 from widemargin.gram.held import ClassBlocks
 from widemargin.solvers.budget import Budget
-from widemargin.solvers.outer import SMALL, solve
+from widemargin.solvers.dual.outer import SMALL, solve
 from widemargin.solvers.problem import Problem, Solution
 
 WORTH_THREADS = 1e7  # nanoseconds for the whole Gram

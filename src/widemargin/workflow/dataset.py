@@ -9,13 +9,13 @@ import pandas as pd
 from scipy import sparse
 from sklearn.datasets import load_digits
 
-from widemargin.estimators import cells
-from widemargin.estimators.cells import Spelling
-from widemargin.estimators.pipeline import Task
-from widemargin.estimators.preparation import TARGET, Column, Kind, find, listed
-from widemargin.io.grid import Notify, numbered
-from widemargin.io.libsvm_data import aligned, read_matrices
-from widemargin.io.tables import Source, read_chunks
+from widemargin.tables import cells
+from widemargin.tables.cells import Spelling
+from widemargin.tables.pipeline import Task
+from widemargin.tables.preparation import TARGET, Column, Kind, find, listed
+from widemargin.tables.read.formats import Source, read_chunks
+from widemargin.tables.read.grid import Notify, numbered
+from widemargin.tables.read.libsvm import aligned, read_matrices
 from widemargin.workflow.survey import surveyed
 from widemargin.workflow.target import Target, read_target
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from widemargin.estimators.pipeline import Pipeline
-from widemargin.estimators.preparation import Column, listed
+from widemargin.tables.pipeline import Pipeline
+from widemargin.tables.preparation import Column, listed
 
 CYCLE_NAMES = {365: "time of year", 7: "day of the week", 1: "time of day"}
 

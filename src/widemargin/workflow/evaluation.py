@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from sklearn import metrics
 
-from widemargin.estimators import cells
-from widemargin.estimators.pipeline import Pipeline
-from widemargin.estimators.preparation import listed, positions_among
-from widemargin.io.grid import Notify
-from widemargin.io.tables import Source
+from widemargin.tables import cells
+from widemargin.tables.pipeline import Pipeline
+from widemargin.tables.preparation import listed, positions_among
+from widemargin.tables.read.formats import Source
+from widemargin.tables.read.grid import Notify
 from widemargin.workflow.inputs import Batch, batches
 from widemargin.workflow.prediction import class_codes
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from widemargin.estimators.pipeline import Pipeline
+from widemargin.tables.pipeline import Pipeline
 from widemargin.workflow.dataset import Dataset
 from widemargin.workflow.evaluation import class_scores, outlier_scores, regression_scores
 from widemargin.workflow.settings import Settings

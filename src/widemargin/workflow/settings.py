@@ -7,8 +7,8 @@ import numpy as np
 
 import widemargin
 from widemargin import kernels
-from widemargin.estimators.pipeline import Task
-from widemargin.estimators.preparation import listed, positions_among
+from widemargin.tables.pipeline import Task
+from widemargin.tables.preparation import listed, positions_among
 from widemargin.workflow.target import Target
 
 WITH_GAMMA = ("rbf", "poly", "sigmoid", "laplacian", "chi2", "mahalanobis")

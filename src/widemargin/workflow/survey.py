@@ -7,10 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from widemargin.estimators import cells
-from widemargin.estimators.cells import Spelling
-from widemargin.estimators.preparation import MAX_CATEGORIES, Column, Kind, listed
-from widemargin.io.grid import Notify
+from widemargin.tables import cells
+from widemargin.tables.cells import Spelling
+from widemargin.tables.preparation import MAX_CATEGORIES, Column, Kind, listed
+from widemargin.tables.read.grid import Notify
 
 FEW = 10  # so many different values may be codes, whatever they look like
 SAMPLE_VALUES = 300

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from widemargin.estimators import cells
-from widemargin.estimators.cells import Spelling
-from widemargin.estimators.pipeline import Task
-from widemargin.estimators.preparation import listed
-from widemargin.io.grid import Notify
+from widemargin.tables import cells
+from widemargin.tables.cells import Spelling
+from widemargin.tables.pipeline import Task
+from widemargin.tables.preparation import listed
+from widemargin.tables.read.grid import Notify
 from widemargin.workflow.survey import kind_of, warn_of_near_twins
 
 MAX_INFERRED_CLASSES = 30

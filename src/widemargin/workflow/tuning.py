@@ -8,7 +8,7 @@ from sklearn.base import is_classifier
 from sklearn.model_selection import KFold, StratifiedKFold
 
 import widemargin
-from widemargin.io.grid import Notify
+from widemargin.tables.read.grid import Notify
 from widemargin.workflow.settings import Settings
 
 DEFAULT_FOLDS = 5

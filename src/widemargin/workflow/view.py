@@ -11,10 +11,10 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.extmath import randomized_svd
 
 from widemargin import plot
-from widemargin.estimators.pipeline import Pipeline
 from widemargin.kernels import Chi2
 from widemargin.kernels.rows import dense
 from widemargin.plot.report import MOST_POINTS
+from widemargin.tables.pipeline import Pipeline
 from widemargin.workflow.dataset import Dataset
 from widemargin.workflow.holdout import spans
 

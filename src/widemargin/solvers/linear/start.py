@@ -8,6 +8,7 @@ import numpy as np
 
 from widemargin.kernels.rows import Rows
 from widemargin.solvers.budget import Budget
+from widemargin.solvers.dual.warm import rebalanced
 from widemargin.solvers.linear.design import CONSTANT, centre, extended
 from widemargin.solvers.linear.loss import Loss
 from widemargin.solvers.linear.matrix import Matrix, by_density
@@ -15,7 +16,6 @@ from widemargin.solvers.linear.penalty import Penalty
 from widemargin.solvers.linear.solve import NEWTON_WIDTH, minimise, suits_newton
 from widemargin.solvers.linear.watch import Watch
 from widemargin.solvers.problem import Problem
-from widemargin.solvers.warm import rebalanced
 
 SMO_ROWS, SMO_STIFFNESS = 1500, 1000
 MOST_ITERATIONS = 300

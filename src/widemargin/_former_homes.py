@@ -1,0 +1,34 @@
+"""Pickles name the module of each class, so a module that has moved still answers to its name."""
+
+import sys
+from importlib import import_module
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+MOVED = {
+    f"widemargin.{former}": f"widemargin.{present}"
+    for former, present in {
+        "estimators.cells": "tables.cells",
+        "estimators.pipeline": "tables.pipeline",
+        "estimators.preparation": "tables.preparation",
+        "io.imported": "io.libsvm.imported",
+        "_kkt": "lagrange",
+        "_kkt.cases": "lagrange.cases",
+        "_kkt.program": "lagrange.program",
+        "_kkt.report": "lagrange.report",
+    }.items()
+}
+
+
+class FormerHomes:
+    """The finder and the loader of those names."""
+
+    def find_spec(self, name: str, *_: Any) -> ModuleSpec | None:
+        return ModuleSpec(name, self) if name in MOVED else None  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        sys.modules[module.__name__] = import_module(MOVED[module.__name__])

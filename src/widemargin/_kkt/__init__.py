@@ -1,1 +1,0 @@
-"""The working behind `lagrange.solve`."""

@@ -1,0 +1,257 @@
+"""What SVCCV and SVRCV share: running the search, and answering for the refitted model."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, check_cv
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from widemargin._runtime.threads import own_threads
+from widemargin.estimators.base import KernelSVM
+from widemargin.estimators.dask_input import cluster_of, refusal
+from widemargin.estimators.kernel_choice import fitted_kernel
+from widemargin.estimators.search.scoring import Scoring
+from widemargin.estimators.weights import checked_weights
+from widemargin.kernels import Kernel
+from widemargin.kernels.rows import Rows
+from widemargin.search.family import Family, gamma_name, with_gamma
+from widemargin.search.lockstep import OutOfTime
+from widemargin.search.plan import Grid, Plan
+from widemargin.search.results import Trial, best, table
+from widemargin.search.tasks import Fold, Point, Task
+from widemargin.search.validation import Session
+from widemargin.solvers.budget import Budget
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Array = np.ndarray
+DEFAULT_FOLDS = 5
+MOST_POINTS = 100_000
+MOST_CELLS = 50_000_000  # folds times rows: the search keeps a few arrays of this size
+SHARED = ("kernel", "degree", "coef0", "tol", "cache_size", "verbose", "n_jobs", "max_time")
+
+
+class BaseSearch(BaseEstimator):
+    """A fitted attribute that the search lacks is read from `best_estimator_`."""
+
+    _parameter_constraints: ClassVar[dict[str, list]] = {
+        **{name: KernelSVM._parameter_constraints[name] for name in SHARED},
+        "device": [str],
+        "Cs": ["array-like", None],
+        "gammas": ["array-like", None],
+        "cv": ["cv_object"],
+        "scoring": [str, callable, None],
+        "random_state": ["random_state"],
+    }
+    __metadata_request__fit: ClassVar = {"groups": True}
+    _refitted: ClassVar[type]
+    _default_scoring: ClassVar[str]
+    _target_checks: ClassVar[dict[str, Any]] = {}
+    device = "cpu"
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Search, then train the best model on all of X and y.
+
+        Weights count in training and in the scores. `groups` go to the splitter; with a number
+        for `cv`, they ask for folds that keep each group whole.
+        """
+        self._validate_params()
+        if cluster_of(X):
+            raise refusal(type(self).__name__, "Search on a sample, then fit its best_params_. ")
+        plain = self._model(Point(1.0, 0.0, None))
+        rows, labels = plain._training_data(X, y, **self._target_checks)
+        weight = checked_weights(sample_weight, len(labels))
+        task, classes = self._task(
+            labels, weight, lambda: self._folds(rows, labels, weight, groups)
+        )
+        scorer = None
+        if self.scoring not in (None, self._default_scoring):
+            weighted = sample_weight is not None
+            scorer = Scoring(self.scoring, self._model, X, labels, classes, weighted=weighted)
+        family = Family(self._family_kernel(rows), rows, weight, self.device, self.cache_size)
+        trials = self._search(task, family, scorer)
+        chosen = best(trials)
+        self.best_estimator_ = self._model(chosen.point).fit(X, labels, sample_weight)
+        self.cv_results_, self.n_splits_ = table(trials), len(task.folds)
+        self.best_index_ = [trial is chosen for trial in trials].index(True)
+        self.best_score_ = float(self.cv_results_["mean_test_score"][self.best_index_])
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """The predictions of the refitted model."""
+        return self._fitted.predict(X)
+
+    def explain(self, X: Any, top: int | None = 10) -> "pd.DataFrame":
+        """The support vectors that drive each score of the refitted model; see `SVC.explain`."""
+        return self._fitted.explain(X, top)
+
+    @property
+    def best_params_(self) -> dict[str, float]:
+        check_is_fitted(self)
+        return dict(self.cv_results_["params"][self.best_index_])
+
+    @property
+    def C_(self) -> float:
+        return self.best_params_["C"]
+
+    @property
+    def gamma_(self) -> float | None:
+        return self.best_params_.get("gamma")
+
+    def __getattr__(self, name: str) -> Any:
+        if name.endswith("_") and not name.startswith("_") and self.__sklearn_is_fitted__():
+            return getattr(self.best_estimator_, name)
+        return object.__getattribute__(self, name)  # raises, in a property's own words
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "best_estimator_" in vars(self)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        tags.input_tags.sparse = True
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+
+    @property
+    def _fitted(self) -> Any:
+        check_is_fitted(self)
+        self.best_estimator_.device = self.device
+        return self.best_estimator_
+
+    def _task(
+        self, y: Array, weight: Array, folds: Callable[[], list[Fold]]
+    ) -> tuple[Task, Array | None]:
+        """What to cross-validate, and the classes if there are any."""
+        raise NotImplementedError
+
+    def _epsilons(self) -> list[Any] | None:
+        return [None]
+
+    def _model(self, point: Point) -> Any:
+        """The plain estimator at a point, unfitted."""
+        model = self._refitted()
+        values = {**self.get_params(deep=False), "C": point.C, "epsilon": point.epsilon}
+        if isinstance(self.kernel, Kernel):
+            kernel = self.kernel
+            values["kernel"] = (
+                clone(kernel) if point.gamma is None else with_gamma(kernel, point.gamma)
+            )
+        elif point.gamma is not None:
+            values["gamma"] = point.gamma
+        return model.set_params(**{k: values[k] for k in model.get_params().keys() & values})
+
+    def _family_kernel(self, X: Rows) -> Kernel | None:
+        if isinstance(self.kernel, Kernel):
+            return self.kernel
+        return fitted_kernel(self.kernel, 1.0, self.degree, self.coef0, X, np.ones(X.shape[0]))
+
+    def _folds(self, X: Rows, y: Array, weight: Array, groups: Any) -> list[Fold]:
+        classifier, cv = is_classifier(self), DEFAULT_FOLDS if self.cv is None else self.cv
+        if groups is not None and isinstance(cv, Integral):
+            cv = (StratifiedGroupKFold if classifier else GroupKFold)(cv)
+        folds, numbers = [], np.arange(len(y))
+        for split in check_cv(cv, y, classifier=classifier).split(X, y, groups):
+            train, test = (
+                numbers[np.asarray(side)] if len(side) else numbers[:0] for side in split
+            )
+            training = weight * np.bincount(train, minlength=len(y))
+            if training.any() and weight[test].any():
+                folds.append(Fold(training, test[weight[test] > 0]))
+            if len(folds) * len(y) > MOST_CELLS:
+                raise ValueError(
+                    f"Folds times rows may be {MOST_CELLS:,} at most, which for {len(y):,} rows "
+                    f"is {len(folds) - 1:,} folds. Use fewer."
+                )
+        if not folds:
+            raise ValueError("cv gave no split with rows of positive weight on both of its sides.")
+        return folds
+
+    def _grid(self, kernel: Kernel | None) -> Grid:
+        gammas = checked_values("gammas", self.gammas, zero=True)
+        if gamma_name(kernel) is None:
+            if gammas is not None:
+                raise ValueError(
+                    f"gammas was given, but the kernel {self.kernel!r} has no single gamma."
+                )
+            gammas = [None]
+        Cs = checked_values("Cs", self.Cs, infinity=is_classifier(self))
+        grid = Grid(Cs, self._epsilons(), gammas)
+        if (count := np.prod([float(len(values)) for values in grid if values])) > MOST_POINTS:
+            raise ValueError(f"The grid has {count:,.0f} points, and the limit is {MOST_POINTS:,}.")
+        return grid
+
+    def _search(self, task: Task, family: Family, scorer: Scoring | None) -> list[Trial]:
+        """The points that were tried, in the order of scikit-learn's grids."""
+        grid = self._grid(family.kernel)
+        random = check_random_state(0 if self.random_state is None else self.random_state)
+        with own_threads(self.n_jobs) as workers, Budget(max_time=self.max_time) as budget:
+            at_once = workers if self.device == "cpu" else 1  # a device has one cache
+            session = Session(scorer, self.tol, budget, self.cache_size, at_once)
+            plan = Plan(session, task, family, grid)
+            try:
+                with _progress(type(self).__name__, session) if self.verbose else nullcontext():
+                    plan.run(random)
+            except OutOfTime:
+                warnings.warn(
+                    f"The search reached max_time={self.max_time:g} after {len(session.trials)} "
+                    "points, and the model is the best so far. Raise max_time to finish it.",
+                    ConvergenceWarning,
+                    stacklevel=3,
+                )
+            else:
+                if best(session.trials).mean == -np.inf:
+                    raise session.failure or ValueError(
+                        "The score is undefined on every fold. Use fewer folds or another scorer."
+                    )
+        unscored = Trial.of(plan.first_guess, 0, np.full(len(task.folds), np.nan), False)
+        return sorted(session.trials, key=lambda trial: (trial.rows, trial.point)) or [unscored]
+
+
+def checked_values(
+    name: str, values: Any, *, zero: bool = False, infinity: bool = False
+) -> list[Any] | None:
+    """One side of a grid, ascending and without repeats."""
+    if values is None:
+        return None
+    array = np.asarray(values)
+    if array.ndim != 1 or not len(array) or array.dtype.kind not in "iuf":
+        raise ValueError(f"{name} must be a list of one or more numbers; got {values!r}.")
+    allowed = ((array > 0) | (zero & (array == 0))) & (infinity | np.isfinite(array))
+    if not allowed.all():
+        kind = f"{'' if infinity else 'finite and '}{'0 or more' if zero else 'above 0'}"
+        raise ValueError(f"{name} must be {kind}; got {array[~allowed][0]:g}.")
+    return np.unique(array.astype(np.float64)).tolist()
+
+
+@contextmanager
+def _progress(name: str, session: Session) -> Iterator[None]:
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TimeElapsedColumn
+
+    columns = name, BarColumn(), "{task.completed} points  {task.description}", TimeElapsedColumn()
+    with Progress(*columns, console=Console(stderr=True)) as bar:
+        task = bar.add_task("", total=None)
+
+        def report() -> None:
+            leader = best(session.trials)
+            where = " ".join(f"{key}={value:.3g}" for key, value in leader.point.params.items())
+            text = f"best {leader.mean:.4g} at {where} on {leader.rows:,} rows"
+            bar.update(task, total=session.planned, completed=len(session.trials), description=text)
+
+        session.report = report
+        yield
+        bar.update(task, total=len(session.trials))

@@ -1,0 +1,1 @@
+"""The fast path: built-in kernels, evaluated by a compiled sweep."""

@@ -1,0 +1,233 @@
+"""The fast path: kernels that are sums of `Term`s, evaluated by the compiled sweep."""
+
+from functools import cached_property
+
+import numpy as np
+
+from widemargin._runtime.simd import VECTOR_BYTES
+from widemargin._runtime.threads import in_ranges
+from widemargin.gram.base import ROUGHEST, Basis, Gram, check_magnitude
+from widemargin.gram.fused.layout import Layout, Points
+from widemargin.gram.fused.products import REGISTER_PANELS, REGISTER_ROWS, pack_index, pack_panels
+from widemargin.gram.fused.sweep import sweep
+from widemargin.kernels.base import CONSTANT, EXPONENTIAL, GAUSSIAN, POWER, TANH, Term
+from widemargin.kernels.rows import Rows
+
+BAND_BYTES = 2**19  # a level-2 cache
+HEIGHT, BAND = 8 * REGISTER_ROWS, 256
+STRIP = 160
+TILE_NUMBERS = 2**18
+PACKED_NUMBERS = 2**22
+FLOAT32_RANGE = 1e12
+ROUGH_FROM = 256  # fixed rows
+
+
+class Formula:
+    """A sum of terms with the layout of the rows that it will meet."""
+
+    def __init__(self, terms: list[Term], X: Rows) -> None:
+        shapes = {term.shape for term in terms} - {CONSTANT}
+        by_distance = shapes <= {GAUSSIAN, EXPONENTIAL}
+        self.terms, self.table = terms, np.array(terms, dtype=np.float64)
+        self.layout = layout = Layout(X, centred=by_distance)
+        # The root magnifies cancellation, so the Laplacian needs true differences of dense rows.
+        self.differences = EXPONENTIAL in shapes
+        self.compilable = not self.differences or (by_distance and not layout.is_sparse)
+        # Float64 has digits to spare, which saves a centred copy unless the offset is huge.
+        self.far = layout.centre @ layout.centre * max(term.gamma for term in terms) > 1e3
+        products = layout.non_zeros * 0.04 if layout.is_sparse else layout.width * 0.021
+        self.entry_cost = products + 0.45 * len(terms)
+
+    def points(self, X: Rows, dtype: type, workers: int = 1) -> Points:
+        return self.layout.points(X, dtype, workers, shift=self.far or dtype is np.float32)
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def largest(self, norm: float) -> float:
+        """A bound on the kernel between rows of squared norm up to `norm`."""
+        if not np.isfinite(norm):
+            return np.inf
+        powers = [np.float64(t.gamma * norm + abs(t.coef0)) ** t.degree for t in self.terms]
+        return sum(
+            t.weight * (p if t.shape == POWER else 1)
+            for t, p in zip(self.terms, powers, strict=True)
+        )
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def rounding(self, norms: np.ndarray, other_norm: float) -> np.ndarray:
+        """For each row, a bound on the float32 error of its entries with rows up to `other_norm`.
+
+        A product's error grows as the root of its length. A distance kernel is negligible
+        unless both rows have nearly one norm, so there the row's own norm decides.
+        """
+        layout, norms = self.layout, norms.astype(np.float64)
+        growth = 2 + np.sqrt(layout.non_zeros if layout.is_sparse else layout.width)
+        bound = np.zeros(len(norms))
+        for shape, weight, gamma, coef0, degree in self.terms:
+            if shape in (POWER, TANH):
+                base = gamma * np.sqrt(norms * other_norm) + abs(coef0)
+                sensitivity = degree * base**degree + (shape == TANH)
+            else:
+                sensitivity = 1 + 3 * gamma * (norms if shape == GAUSSIAN else np.sqrt(norms))
+            bound += weight * (4 if shape == CONSTANT else (4 + growth) * sensitivity)
+        return bound * 2.0**-24
+
+    def fits_float32(self, norm: float) -> bool:
+        sizes = (norm, self.largest(norm))
+        return all(1 / FLOAT32_RANGE < size < FLOAT32_RANGE for size in sizes)
+
+
+class Columns:
+    """Some rows packed as the columns of the sweep's tiles, padded to whole vectors."""
+
+    def __init__(self, formula: Formula, points: Points, cols: np.ndarray) -> None:
+        layout, (values, indices, starts, norms, width) = formula.layout, points
+        self.formula, self.count, self.dtype = formula, len(cols), values.dtype
+        self.entry_cost = formula.entry_cost * values.itemsize / 4
+        step = VECTOR_BYTES // values.itemsize
+        if layout.is_sparse:
+            step *= REGISTER_PANELS
+        self.size = -(-len(cols) // step) * step
+        padded_norms = np.zeros(self.size, self.dtype)
+        padded_norms[: len(cols)] = norms[cols]
+        if layout.is_inverted:
+            common = layout.panel_of, layout.common
+            packed = pack_index(values, indices, starts, cols, self.size, *common)
+            height, band = (
+                max(1, min(HEIGHT, TILE_NUMBERS // max(1, self.size))),
+                max(step, self.size),
+            )
+        else:
+            packed = pack_panels(values, indices, starts, width, cols, self.size), None
+            fitting = BAND_BYTES // max(1, width * values.itemsize)
+            height, band = HEIGHT, max(step, min(BAND, fitting) // step * step)
+        self.packed = (*packed, padded_norms, height, band)
+
+    def sums(
+        self, points: Points, rows: np.ndarray, coef: np.ndarray, edges: np.ndarray, workers: int
+    ) -> np.ndarray:
+        padded = np.zeros((len(coef), self.size), self.dtype)
+        padded[:, : self.count] = coef
+        sums = np.zeros((len(rows), len(edges) - 1, len(coef)))
+        self._sweep(points, rows, workers, padded, edges, sums, False, padded[:0])
+        return sums
+
+    def entries(
+        self, points: Points, rows: np.ndarray, transposed: bool, workers: int
+    ) -> np.ndarray:
+        out = np.empty(
+            (self.count, len(rows)) if transposed else (len(rows), self.count), self.dtype
+        )
+        self._sweep(points, rows, workers, out[:0], rows, np.empty((0, 0, 0)), transposed, out)
+        return out
+
+    def _sweep(self, points: Points, rows: np.ndarray, workers: int, *use: object) -> None:
+        fixed = (self.formula.table, self.formula.differences, *points, *self.packed, rows)
+        in_ranges(
+            lambda begin, end: sweep(*fixed, begin, end, *use),
+            len(rows),
+            self.size * self.entry_cost,
+            workers,
+        )
+
+
+class FusedGram(Gram):
+    def __init__(self, formula: Formula, X: Rows, workers: int, *, rough: bool) -> None:
+        self.formula, self.X, self.workers, self.size = formula, X, workers, X.shape[0]
+        self.entry_cost = formula.entry_cost
+        # An inverted index is as fast in float64, and then leaves nothing to correct.
+        if rough and not formula.layout.is_inverted:
+            self.points = formula.points(X, np.float32, workers)
+            norm = float(self.points.norms.max())
+            if formula.fits_float32(norm):
+                rounding = formula.rounding(self.points.norms, norm)
+                if rounding.max() < ROUGHEST * formula.largest(norm):
+                    self.rounding = rounding
+                    return
+        self.entry_cost *= 2
+        self.points = formula.points(X, np.float64, workers)
+        check_magnitude(formula.largest(self.points.norms.max()))
+
+    @cached_property
+    def exact(self) -> Gram:
+        if self.rounding is None:
+            return self
+        return FusedGram(self.formula, self.X, self.workers, rough=False)
+
+    def block(self, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+        transposed = len(rows) < len(cols)
+        packed, streamed = (rows, cols) if transposed else (cols, rows)
+        columns = Columns(self.formula, self.points, packed)
+        return columns.entries(self.points, streamed, transposed, self.workers)
+
+    def matvec(self, cols: np.ndarray, coef: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        if self.dear and min(len(rows), len(cols)) > 2 * STRIP:
+            return self._by_symmetry(np.bincount(cols, coef, self.size), rows)
+        return self._matvec(cols, coef, rows)
+
+    def _by_symmetry(self, weights: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Among rows that also have weight, as in a verification, each entry serves twice."""
+        both, bare = rows[weights[rows] != 0], rows[weights[rows] == 0]
+        out, outside = np.zeros(self.size), weights.copy()
+        outside[both] = 0
+        for some, coef in ((bare, weights), (both, outside)):
+            out[some] = self._matvec(coef.nonzero()[0], coef[coef != 0], some)
+        for start in range(0, len(both), STRIP):
+            strip, rest = both[start : start + STRIP], both[start:]
+            K = self.block(rest, strip)
+            out[rest] += K @ weights[strip]
+            out[strip] += weights[rest[STRIP:]] @ K[STRIP:]
+        return out[rows]
+
+    def _matvec(self, cols: np.ndarray, coef: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        layout, result = self.formula.layout, np.zeros(len(rows))
+        step = 4096 if layout.is_inverted else max(64, PACKED_NUMBERS // max(1, layout.width))
+        for start in range(0, len(cols), step):
+            columns = Columns(self.formula, self.points, cols[start : start + step])
+            weights, edges = coef[None, start : start + step], np.array([0, columns.size])
+            result += columns.sums(self.points, rows, weights, edges, self.workers)[:, 0, 0]
+        return result
+
+
+class FusedBasis(Basis):
+    def __init__(self, formula: Formula, fixed: Rows, coef: np.ndarray, edges: np.ndarray) -> None:
+        super().__init__(coef, edges)
+        self.formula, self.fixed, self.entry_cost = formula, fixed, formula.entry_cost
+        # Each segment is padded to whole vectors, by repeating a row with no weight.
+        sizes = np.diff(edges)
+        self.padded_edges = np.concatenate([[0], np.cumsum(-(-sizes // 16) * 16)])
+        self.places = np.arange(edges[-1]) + np.repeat(self.padded_edges[:-1] - edges[:-1], sizes)
+        self.padded_coef = np.zeros((len(coef), self.padded_edges[-1]))
+        self.padded_coef[:, self.places] = coef
+
+    def block(self, X: Rows) -> np.ndarray:
+        points = self.formula.points(X, np.float64)
+        return self._exact.entries(points, np.arange(X.shape[0]), False, 1)[:, self.places]
+
+    def sums(self, X: Rows) -> np.ndarray:
+        return self._sums(self._exact, self.formula.points(X, np.float64))
+
+    def rough_sums(self, X: Rows) -> tuple[np.ndarray, np.ndarray] | None:
+        if len(self.places) < ROUGH_FROM or self.formula.layout.is_inverted or not self._rough:
+            return None
+        columns, norm = self._rough
+        points = self.formula.points(X, np.float32)
+        return self._sums(columns, points), self.formula.rounding(points.norms, norm)
+
+    def _sums(self, columns: Columns, points: Points) -> np.ndarray:
+        rows = np.arange(len(points.norms))
+        return columns.sums(points, rows, self.padded_coef, self.padded_edges, 1)
+
+    def _pack(self, points: Points) -> Columns:
+        cols = np.zeros(self.padded_edges[-1], np.int64)
+        cols[self.places] = np.arange(len(self.places))
+        return Columns(self.formula, points, cols)
+
+    @cached_property
+    def _exact(self) -> Columns:
+        return self._pack(self.formula.points(self.fixed, np.float64))
+
+    @cached_property
+    def _rough(self) -> tuple[Columns, float] | None:
+        points = self.formula.points(self.fixed, np.float32)
+        norm = float(points.norms.max())
+        return (self._pack(points), norm) if self.formula.fits_float32(norm) else None

@@ -1,0 +1,1 @@
+"""A kernel bound to rows on a PyTorch device."""

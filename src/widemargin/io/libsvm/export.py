@@ -1,0 +1,112 @@
+"""A model as LIBSVM's model file, and its scaling as a range file for `svm-scale`."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from widemargin.io.libsvm.imported import KERNELS
+from widemargin.io.libsvm.model import KERNEL_PARAMETERS, LibsvmModel
+from widemargin.io.predictor import InexpressibleError, Predictor
+from widemargin.kernels.rows import as_numbers
+from widemargin.models.expansion import Expansion
+from widemargin.models.multiclass import OneVersusAll, pairs
+from widemargin.tables.preparation import Preparation, listed
+
+Array = np.ndarray
+USE_ONNX = "Export to ONNX instead"
+
+
+def libsvm_model(predictor: Predictor) -> LibsvmModel:
+    expansion, nu = predictor.expansion, type(predictor.estimator).__name__.startswith("Nu")
+    _check_columns(predictor.preparation)
+    kernel_type, parameters = _kernel(expansion.kernel)
+    if predictor.minus_own:
+        raise InexpressibleError(f"SVDD with a kernel whose k(x, x) varies. {USE_ONNX}")
+    vectors = _vectors(expansion, predictor.preparation.first_index)
+    svm_type = {
+        # The two predict alike, and LIBSVM's Python interface crashes on a multiclass nu_svc.
+        "classification": "nu_svc" if nu and len(expansion.intercept) == 1 else "c_svc",
+        "regression": "nu_svr" if nu else "epsilon_svr",
+        "outliers": "one_class",
+    }[predictor.task]
+    model = LibsvmModel(
+        svm_type, kernel_type, parameters, vectors, expansion.coef, -expansion.intercept
+    )
+    return _classifier(model, predictor) if predictor.task == "classification" else model
+
+
+def range_file(preparation: Preparation) -> bytes:
+    """`svm-scale` maps each feature's stated ends to -1 and 1, and does not clip beyond them."""
+    offset, scale = preparation.offset, preparation.scale
+    ends = zip((offset - scale).tolist(), (offset + scale).tolist(), strict=True)
+    lines = [f"{j} {low} {high}\n" for j, (low, high) in enumerate(ends, preparation.first_index)]
+    return "".join(["x\n-1 1\n", *lines]).encode()
+
+
+def _check_columns(preparation: Preparation) -> None:
+    for column in preparation.used:
+        if column.kind != "number":
+            raise InexpressibleError(
+                f"the {column.kind} column {column.name!r}: it takes numbers only. {USE_ONNX}"
+            )
+        if column.flag_missing:
+            raise InexpressibleError(
+                f"the rule for missing values in the column {column.name!r}. {USE_ONNX}"
+            )
+
+
+def _kernel(kernel: Any) -> tuple[str, dict[str, Any]]:
+    if kernel is None:
+        return "precomputed", {}
+    for name, cls in KERNELS.items():
+        if type(kernel) is cls:
+            return name, {key: getattr(kernel, key) for key in KERNEL_PARAMETERS[name]}
+    raise InexpressibleError(
+        f"the kernel {kernel!r:.200}: it has the linear, polynomial, RBF and sigmoid kernels only"
+    )
+
+
+def _vectors(expansion: Expansion, first_index: int) -> sparse.csr_array:
+    if expansion.kernel is None:  # index 0 holds the training row's serial number
+        return sparse.csr_array(expansion.vectors[:, None] + 1)
+    rows = sparse.csr_array(as_numbers(expansion.vectors))
+    shape = rows.shape[0], rows.shape[1] + first_index
+    return sparse.csr_array((rows.data, rows.indices + first_index, rows.indptr), shape)
+
+
+def _classifier(model: LibsvmModel, predictor: Predictor) -> LibsvmModel:
+    labels, sizes = _labels(predictor.estimator.classes_), predictor.expansion.class_sizes
+    order = predictor.label_order
+    if isinstance(predictor.strategy, OneVersusAll):
+        raise InexpressibleError(
+            f"one versus all (multi_class='ovr'): it votes between pairs of classes. {USE_ONNX}"
+        )
+    if len(labels) == 2:
+        # Our score speaks for the second class, and LIBSVM's for the label that it lists first.
+        second = model.coef[0] > 0
+        columns, sizes = second.argsort(kind="stable"), np.bincount(second, minlength=2)
+        model = replace(
+            model, vectors=model.vectors[columns], coef=-model.coef[:, columns], rho=-model.rho
+        )
+        if predictor.sigmoids is None:  # a score of zero goes to the label listed last
+            order = getattr(predictor.estimator, "_order", order[::-1])
+    elif predictor.breaks_ties:
+        raise InexpressibleError(
+            f"tied votes settled by the scores (break_ties): they go to the first label. {USE_ONNX}"
+        )
+    elif sizes is None:  # each pair's w is a vector of its first class
+        first, second = pairs(len(labels))
+        coef = 1.0 * (np.arange(1, len(labels))[:, None] == second)
+        model, sizes = replace(model, coef=coef), np.bincount(first, minlength=len(labels))
+    return replace(model, labels=labels, sizes=sizes, sigmoids=predictor.sigmoids).reordered(order)
+
+
+def _labels(classes: Array) -> Array:
+    if classes.dtype.kind not in "biuf" or (np.abs(classes.astype(float)) >= 2**31).any():
+        raise InexpressibleError(
+            f"the labels {listed(classes.tolist(), 4)}: its labels are 32-bit whole numbers. "
+            f"{USE_ONNX}, or train on numbered classes"
+        )
+    return classes.astype(np.int64)

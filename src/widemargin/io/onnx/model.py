@@ -1,0 +1,103 @@
+"""The whole graph: features, scores, and the outputs that the scores decide."""
+
+import json
+
+import numpy as np
+from onnx import ModelProto, helper
+
+from widemargin import __version__
+from widemargin.io.libsvm.imported import Imported
+from widemargin.io.onnx.features import features
+from widemargin.io.onnx.graph import DOUBLE, ROWS, Graph, Value
+from widemargin.io.onnx.probabilities import probabilities
+from widemargin.io.onnx.similarity import (
+    check_kernel,
+    self_similarity,
+    similarity,
+    zeros_by_row,
+)
+from widemargin.io.predictor import InexpressibleError, Predictor
+from widemargin.kernels import Linear
+from widemargin.models.multiclass import OneVersusOne, TwoClasses
+
+OPSETS, IR_VERSION = {"": 19, "ai.onnx.ml": 2}, 9
+
+
+def onnx_model(predictor: Predictor) -> ModelProto:
+    check_kernel(predictor.expansion.kernel)
+    graph, notes = Graph(), {}
+    scores = _scores(graph, predictor)
+    if predictor.task == "regression":
+        graph.output("prediction", scores.take(0), DOUBLE, [ROWS])
+    elif predictor.task == "outliers":
+        inside = "Greater" if isinstance(predictor.estimator, Imported) else "GreaterOrEqual"
+        _write_labels(graph, np.array([-1, 1]), scores.take(0).apply(inside, 0.0))
+        graph.output("scores", scores.take(0), DOUBLE, [ROWS])
+    else:
+        _write_classifier(graph, predictor, scores)
+        notes["classes"] = predictor.estimator.classes_.tolist()
+    if hasattr(predictor.estimator, "feature_names_in_"):
+        notes["feature_names"] = predictor.estimator.feature_names_in_.tolist()
+    model = helper.make_model(
+        graph.proto,
+        producer_name="widemargin",
+        producer_version=__version__,
+        ir_version=IR_VERSION,
+        opset_imports=[helper.make_opsetid(*opset) for opset in OPSETS.items()],
+    )
+    helper.set_model_props(model, {name: json.dumps(note) for name, note in notes.items()})
+    return model
+
+
+def _scores(graph: Graph, predictor: Predictor) -> Value:
+    """A column for each binary problem."""
+    (X, vectors), expansion = features(graph, predictor), predictor.expansion
+    if not expansion.coef.size:
+        return zeros_by_row(X) + expansion.intercept
+    if type(expansion.kernel) is Linear:
+        sums = X @ (expansion.by_problem @ vectors).T
+    else:
+        sums = similarity(expansion.kernel, X, vectors) @ expansion.by_problem.T
+    if predictor.minus_own:
+        sums -= self_similarity(expansion.kernel, X, vectors.shape[1])
+    return sums + expansion.intercept
+
+
+def _write_classifier(graph: Graph, predictor: Predictor, scores: Value) -> None:
+    classes, scheme, order = predictor.estimator.classes_, predictor.strategy, predictor.label_order
+    shown, shape = scores, [ROWS, len(predictor.expansion.intercept)]
+    if isinstance(scheme, TwoClasses):
+        shown, shape = scores.take(0), [ROWS]
+        winner = shown > 0
+        if isinstance(predictor.estimator, Imported):  # a zero goes to the file's second label
+            winner = _largest(scores * [-1, 1], order[::-1])
+    elif isinstance(scheme, OneVersusOne):
+        signs = scheme.signs(np.arange(len(classes))).T
+        votes = (scores > 0).as_double() @ signs + (signs < 0).sum(axis=0)
+        confidence = scores @ signs
+        by_class = votes + confidence / ((confidence.apply("Abs") + 1) * 3)
+        if predictor.estimator.decision_function_shape == "ovr":
+            shown, shape = by_class, [ROWS, len(classes)]
+        winner = _largest(by_class if predictor.breaks_ties else votes, order)
+    else:
+        winner = _largest(scores, order)
+    chances = None if predictor.sigmoids is None else probabilities(predictor, scores)
+    _write_labels(graph, classes, winner if chances is None else _largest(chances, order))
+    graph.output("scores", shown, DOUBLE, shape)
+    if chances is not None:
+        graph.output("probabilities", chances, DOUBLE, [ROWS, len(classes)])
+
+
+def _largest(values: Value, order: np.ndarray) -> Value:
+    """The column of each row's largest value; of equals, the first in `order`."""
+    return values.graph.apply(
+        "Gather", order, values.take(order).apply("ArgMax", axis=1, keepdims=0)
+    )
+
+
+def _write_labels(graph: Graph, labels: np.ndarray, positions: Value) -> None:
+    if labels.dtype.kind not in "biufUO":
+        raise InexpressibleError(f"labels of the type {labels.dtype}")
+    element = helper.np_dtype_to_tensor_dtype(labels.dtype)
+    positions = positions.apply("Cast", to=helper.np_dtype_to_tensor_dtype(np.dtype(np.int64)))
+    graph.output("prediction", graph.apply("Gather", labels, positions), element, [ROWS])

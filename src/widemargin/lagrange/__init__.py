@@ -1,0 +1,53 @@
+"""Constrained minimisation by the Karush-Kuhn-Tucker conditions, case by case and exactly."""
+
+from itertools import combinations
+from typing import Any
+
+try:
+    import sympy  # noqa: F401
+except ImportError as error:
+    raise ImportError(
+        "widemargin.lagrange needs SymPy: pip install 'widemargin[lagrange]'"
+    ) from error
+
+from widemargin.lagrange import cases, program, report
+
+__all__ = ["solve"]
+
+
+def solve(objective: Any, equalities: Any = (), inequalities: Any = ()) -> report.Solution:
+    """Minimise a SymPy expression over all of its symbols, and show the working.
+
+    Each constraint is moved to the form g = 0 or g ≤ 0, and the Lagrangian is f + Σ λᵢgᵢ,
+    numbered with the equalities first. Every choice of active inequalities is solved.
+
+    Parameters
+    ----------
+    objective : SymPy expression
+    equalities : sequence of `Eq(a, b)`, or of expressions that must be 0
+    inequalities : sequence of `a <= b` or `a >= b`, or of expressions that must be at most 0
+        At most 12, which make 4,096 cases.
+
+    Returns
+    -------
+    Solution
+        With `minimum`, its `points`, and all `cases`. It prints as a table.
+
+    Examples
+    --------
+    >>> from sympy.abc import x, y
+    >>> solution = solve((x - 1) ** 2 + (y - 3) ** 2, inequalities=[x + y <= 2, y >= x])
+    >>> solution.minimum, solution.points
+    (2, [{x: 0, y: 2}])
+    >>> [case.reasons for case in solution.cases if not case.valid][0]
+    ('breaks constraint 1',)
+    """
+    stated = program.parse(objective, equalities, inequalities)
+    optional = range(stated.equalities, len(stated.constraints))
+    found = [
+        case
+        for size in range(len(optional) + 1)
+        for active in combinations(optional, size)
+        for case in cases.solve_case(stated, active)
+    ]
+    return report.conclude(stated, found)

@@ -1,0 +1,1 @@
+"""SMO and the loops around it, for the one problem of `solvers.problem`."""

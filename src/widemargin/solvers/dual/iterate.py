@@ -1,0 +1,196 @@
+"""A feasible point and its gradient, kept in step."""
+
+import operator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from widemargin.gram.base import Gram
+from widemargin.solvers.dual.selection import extremes, urgencies, worst
+from widemargin.solvers.problem import Problem
+
+Array = np.ndarray
+EVERY = slice(None)
+DRIFT = 1e-6  # of the gradient's size: far above what float64 updates accumulate
+
+
+class Totals(NamedTuple):
+    """Sums over the whole problem, even when taken in a part of it."""
+
+    support: int
+    absolute: float  # of |b|
+    squares: float  # of b²
+    dual: float
+
+
+class Iterate:
+    """Everything in the outer loop that touches all variables goes through this class."""
+
+    shortlist: Array | None = None  # if the gradient lives elsewhere: where g is at hand
+
+    def __init__(self, gram: Gram, problem: Problem, g: Array | None = None) -> None:
+        self.gram, self.problem, self.size = gram, problem, len(problem.samples)
+        self.b = problem.start.copy()
+        self.limits = np.empty((2, 3))
+        self._parent: Iterate | None = None
+        self._origin: tuple[Array | float, Array] = (0.0, problem.target)  # a b, and t - Kb there
+        self._roughest = np.abs(self.b).sum()
+        if g is None:
+            support, g = self.support(), problem.gradient
+            if g is None and len(support):
+                g = problem.target - self._times(gram, support, self.b[support])
+            g = (problem.target if g is None else g) - problem.slack(self.b)
+        self.g: Array = g
+
+    @property
+    def state(self) -> tuple[Array, Array, Array, Array, int]:
+        return self.b, self.g, self.problem.lower, self.problem.upper, self.problem.split
+
+    @property
+    def support_size(self) -> int:
+        return int(np.count_nonzero(self.b))
+
+    @cached_property
+    def _rows_and_places(self) -> tuple[Array, Array | slice]:
+        if self._parent is not None and self._parent._rows_and_places[1] is EVERY:
+            return self.problem.samples, EVERY
+        return distinct(self.problem.samples)
+
+    def support(self) -> Array:
+        return (self.b != 0).nonzero()[0]  # NumPy finds booleans several times faster
+
+    def violation(self) -> float:
+        return extremes(*self.state, self.limits)
+
+    def urgencies(self) -> tuple[Array, int]:
+        """How much each variable needs work, and how many need any. Follows `violation`."""
+        urgency = np.empty(self.size)
+        return urgency, urgencies(*self.state, self.limits, urgency)
+
+    def worst(self, count: int, skipped: Array) -> Array:
+        """Up to `count` of the worst violators, half from each side. Follows `violation`."""
+        scores, members = np.full((2, count // 2), -np.inf), np.empty((2, count // 2), np.int64)
+        mask = np.zeros(self.size, bool)
+        mask[skipped] = True
+        worst(*self.state, self.limits, mask, scores, members)
+        return members[scores > -np.inf]
+
+    def free(self) -> Array:
+        return ((self.b > self.problem.lower) & (self.b < self.problem.upper)).nonzero()[0]
+
+    def totals(self) -> Totals:
+        return Totals(*map(operator.add, self._outside, self._own_totals(self.b, self.g)))
+
+    @cached_property
+    def _outside(self) -> tuple:
+        """The totals of the variables that a part leaves out."""
+        if self._parent is None:
+            return 0, 0.0, 0.0, 0.0
+        b, gradient = self.problem.start, self._origin[1]
+        own = self._own_totals(b, gradient - self.problem.slack(b))
+        return tuple(map(operator.sub, self._parent.totals(), own))
+
+    def _own_totals(self, b: Array, g: Array) -> tuple:
+        first_b, first_gradient = self._origin
+        dual = (b - first_b) @ (g + first_gradient) / 2
+        if self.problem.cost is not None:
+            dual += ((b - first_b) / 2 - (1 - 1 / self.problem.power) * b) @ self.problem.slack(b)
+        return np.count_nonzero(b), np.abs(b).sum(), b @ b, dual
+
+    def noise(self) -> float:
+        """Some ten times the error that float32 entries typically leave in g."""
+        rounding = self.gram.rounding
+        return (
+            0.0
+            if rounding is None
+            else np.sqrt(self.totals().squares) * rounding[self.problem.samples].mean()
+        )
+
+    def move(self, variables: Array, values: Array) -> bool:
+        """Give the variables new values. False if none changed."""
+        old = self.b[variables]
+        changed = (values != old).nonzero()[0]
+        moved, values, old = variables[changed], values[changed], old[changed]
+        self.g -= self._times(self.gram, moved, values - old)
+        if self.problem.cost is not None:
+            self.g[moved] -= self.problem.slack(values, moved) - self.problem.slack(old, moved)
+        self.b[moved] = values
+        return len(moved) > 0
+
+    def part(self, variables: Array) -> "Iterate":
+        """These variables as a problem of their own, with the rest held still."""
+        part = Iterate(
+            self.gram, self.problem.part(variables, self.b[variables]), self.g[variables]
+        )
+        part._origin = part.problem.start, part.g + part.problem.slack(part.b)
+        part._parent = self
+        return part
+
+    def absorb(self, variables: Array, part: "Iterate") -> None:
+        """Take over a part's progress, and catch the other gradients up in one pass."""
+        change = part.b - self.b[variables]
+        changed = (change != 0).nonzero()[0]
+        others: Array | slice = EVERY
+        if 16 * part.size > self.size or self.gram.dear:  # otherwise not worth leaving out
+            rest = np.ones(self.size, bool)
+            rest[variables] = False
+            others = rest.nonzero()[0]
+        self.g[others] -= self._times(self.gram, variables[changed], change[changed], others)
+        self.b[variables], self.g[variables] = part.b, part.g
+
+    def verify(self, rounding: Array | None) -> float:
+        """The violation, with every gradient that could decide it recomputed in float64.
+
+        `rounding` bounds the error of the float32 entries that the gradient has seen.
+        """
+        b, g = self.b, self.g
+        self._roughest = max(self._roughest, np.abs(b).sum())
+        doubt = DRIFT * (np.abs(self.problem.target) + np.abs(g).max())
+        if rounding is not None:
+            doubt += self._roughest * rounding[self.problem.samples]
+        suspects = self._may_decide(doubt).nonzero()[0]
+        before = g[suspects]
+        self.recompute(suspects)
+        if (np.abs(g[suspects] - before) > doubt[suspects]).any():
+            self.recompute()  # the bound has failed, so trust nothing
+        return self.violation()
+
+    def recompute(self, variables: Array | slice = EVERY) -> None:
+        support, problem = self.support(), self.problem
+        fitted = self._times(self.gram.exact, support, self.b[support], variables)
+        self.g[variables] = (
+            problem.target[variables] - fitted - problem.slack(self.b[variables], variables)
+        )
+
+    def _may_decide(self, doubt: Array) -> Array:
+        """Which variables could hold their group's extreme, if each g is off by `doubt`."""
+        b, g, lower, upper, split = self.state
+        sure, rises, falls = np.empty((2, 3)), b < upper, b > lower
+        least, most = g - doubt, g + doubt
+        extremes(b, least, lower, upper, split, sure)
+        tops = sure[:, 0].copy()
+        extremes(b, most, lower, upper, split, sure)
+        for group, top, bottom in zip(self.problem.groups, tops, sure[:, 1], strict=False):
+            rises[group] &= most[group] >= top
+            falls[group] &= least[group] <= bottom
+        return rises | falls
+
+    def _times(
+        self, gram: Gram, variables: Array, coef: Array, where: Array | slice = EVERY
+    ) -> Array:
+        """K[where, variables] @ coef, once for each row however many variables stand on it."""
+        samples = self.problem.samples
+        rows, places = self._rows_and_places
+        if not isinstance(where, slice):
+            rows, places = (samples[where], EVERY) if places is EVERY else distinct(samples[where])
+        return gram.matvec(samples[variables], coef, rows)[places]
+
+
+def distinct(samples: Array) -> tuple[Array, Array | slice]:
+    """The rows without repeats, and where each variable's row is among them."""
+    used = np.zeros(samples.max(initial=0) + 1, bool)
+    used[samples] = True
+    if np.count_nonzero(used) == len(samples):
+        return samples, EVERY
+    return used.nonzero()[0], (used.cumsum() - 1)[samples]

@@ -1,0 +1,101 @@
+"""Why every fit ends: watches for a descent that makes no progress, or that has no bottom."""
+
+import numpy as np
+from scipy import sparse
+from sklearn.preprocessing import normalize
+
+from widemargin.gram.base import Gram
+from widemargin.kernels.rows import Rows
+from widemargin.solvers.dual.iterate import Iterate
+from widemargin.solvers.dual.working_set import LARGEST
+from widemargin.solvers.problem import NotSeparableError, Problem
+
+FIRST_LOOK = 32  # rounds
+HOPELESS_AFTER = 256  # rounds: a model that cannot be certified may still be worth improving
+LEAST_GAIN = 1e-9  # of the objective
+THINNEST_MARGIN = 1e-5  # of the data's radius; near it float64 runs out of digits
+THINNEST_IF_CROWDED = 3e-4  # with more support vectors than a working set holds, it takes hours
+RUNAWAY = 1e30
+ADVICE = "Use a finite C or a more flexible kernel, and look for equal rows with different labels."
+
+
+class StallWatch:
+    """Each time the rounds have doubled, the best violation must have halved.
+
+    Failing that, the objective must have improved, and float64 must still resolve `tol`.
+    """
+
+    def __init__(self, tol: float) -> None:
+        self.tol, self.rounds, self.next_look = tol, 0, FIRST_LOOK
+        self.best_gap = self.gap_to_beat = np.inf
+        self.last_dual = -np.inf
+
+    def sees_no_progress(self, iterate: Iterate, gap: float) -> bool:
+        self.rounds, self.best_gap = self.rounds + 1, min(self.best_gap, gap)
+        if self.rounds < self.next_look:
+            return False
+        _, _, squares, dual = iterate.totals()
+        if self.best_gap > self.gap_to_beat:
+            resolution = (
+                np.finfo(float).eps
+                * np.sqrt(squares)
+                * np.abs(_sample(iterate.gram, iterate.problem)).max()
+            )
+            hopeless = resolution > self.tol and self.rounds >= HOPELESS_AFTER
+            if hopeless or dual - self.last_dual <= LEAST_GAIN * abs(dual):
+                return True
+        self.next_look, self.gap_to_beat, self.last_dual = 2 * self.rounds, self.best_gap / 2, dual
+        return False
+
+
+def _sample(gram: Gram, problem: Problem) -> np.ndarray:
+    some = problem.samples[:: -(-len(problem.samples) // 128)]
+    return gram.exact.block(some, some)
+
+
+class MarginWatch:
+    """Without upper bounds, b grows for ever if the classes overlap or the kernel is indefinite."""
+
+    def __init__(self, gram: Gram, problem: Problem) -> None:
+        K = _sample(gram, problem)
+        self.radius = np.sqrt(np.abs(K.diagonal()[:, None] + K.diagonal() - 2 * K).max()) / 2
+        self.features, self.patience = gram.features, 1.0
+
+    def check(self, iterate: Iterate) -> None:
+        count, absolute, _, dual = iterate.totals()
+        if iterate.problem.cost is not None:
+            if not dual < RUNAWAY * iterate.problem.cost.max():
+                raise ValueError(
+                    "The problem has no optimum: slack_power above 1 needs a positive "
+                    "semidefinite kernel, or a smaller C. See kernels.check_mercer."
+                )
+            return
+        # Any feasible b bounds the margin by 2 sqrt(b'Kb) / sum|b|.
+        widest = 2 * np.sqrt(max(0.0, 2 * (absolute - dual))) / absolute
+        share = THINNEST_MARGIN if count <= LARGEST else THINNEST_IF_CROWDED
+        if widest > share * self.radius * self.patience:
+            return
+        if self.features is None:
+            raise NotSeparableError(
+                "A hard margin (C=inf) is impossible: with this kernel the classes overlap, or "
+                f"their margin is below {share:g} of the data's radius. {ADVICE}"
+            )
+        support = iterate.b.nonzero()[0]
+        if not separable(
+            self.features[iterate.problem.samples[support]], iterate.problem.target[support]
+        ):
+            raise NotSeparableError(
+                f"A hard margin (C=inf) is impossible: no hyperplane separates the data. {ADVICE}"
+            )
+        self.patience /= 10  # these rows can be separated, so go on and ask again later
+
+
+def separable(X: Rows, sign: np.ndarray) -> bool:
+    """Whether some w and b give sign (X w + b) >= 1, decided by a linear program."""
+    from scipy.optimize import linprog
+
+    X = X if sparse.issparse(X) else X - np.median(X, axis=0)
+    rows = sparse.hstack([sparse.csr_array(X), np.ones((len(sign), 1))], format="csr")
+    rows = normalize(rows[:, np.unique(rows.indices)], norm="max", axis=0).multiply(-sign[:, None])
+    program = linprog(np.zeros(rows.shape[1]), rows, -np.ones(len(sign)), bounds=(None, None))
+    return bool(program.success)

@@ -1,0 +1,75 @@
+"""Which variables to work on next: a subsample, the active ones, or a block for SMO."""
+
+import numpy as np
+
+from widemargin.gram.held import HeldGram
+from widemargin.solvers.dual.iterate import Iterate
+
+Array = np.ndarray
+
+WHOLE = 1280  # a problem up to this size may be its own working set
+WHOLE_AT_FIRST = 384  # plus four times the support vectors, which predict the entries needed
+NEWCOMERS = 256
+LARGEST = 2048  # SMO's tags can tell no more apart
+SUBSAMPLE = 1 / 3
+SUBSAMPLE_FROM = 1000
+NEAR_SHARE = 0.3  # for each variable that needs work, this many near ones stay active
+SHRINK_FROM = 400
+SHRINK_BELOW = 0.5
+SHRINK_AT_MOST = 8  # times; a level in between catches violators for less than a pass over all
+
+
+def is_whole(iterate: Iterate) -> bool:
+    if iterate.size > WHOLE:
+        return False
+    held = isinstance(iterate.gram, HeldGram)
+    return held or iterate.size <= WHOLE_AT_FIRST + 4 * iterate.support_size
+
+
+def gains_by_subsample(iterate: Iterate) -> bool:
+    """Whether a cold start should solve a random part first, whose function tells the rest apart.
+
+    Cached rows are dear and kept whole, so there the part's passing support vectors would cost
+    more than they save.
+    """
+    gram = iterate.gram
+    plain = iterate.shortlist is None and not (gram.dear or isinstance(gram, HeldGram))
+    return plain and iterate.size > SUBSAMPLE_FROM and not iterate.b.any()
+
+
+def probe(iterate: Iterate) -> Array:
+    """A few variables, evenly spread over those that can rise and over the others."""
+    rises = iterate.problem.upper > 0
+    sides = (side.nonzero()[0] for side in (rises, ~rises))
+    return np.sort(np.concatenate([side[:: 1 + 2 * len(side) // NEWCOMERS] for side in sides]))
+
+
+def subsample(iterate: Iterate) -> Array:
+    rows = iterate.problem.samples
+    drawn = np.random.default_rng(iterate.size).random(rows.max() + 1) < SUBSAMPLE
+    return drawn[rows].nonzero()[0]
+
+
+def active(iterate: Iterate) -> Array | None:
+    """The variables that need work and the nearest that do not, if they are few enough."""
+    if iterate.shortlist is not None:
+        return iterate.shortlist
+    if iterate.size <= SHRINK_FROM or not iterate.b.any():
+        return None
+    urgency, count = iterate.urgencies()
+    count = int(count * (1 + NEAR_SHARE)) + 64
+    if count > SHRINK_BELOW * iterate.size:
+        return None
+    rest = iterate.size - max(count, min(4 * count, iterate.size // SHRINK_AT_MOST))
+    chosen = np.zeros(iterate.size, bool)
+    chosen[np.argpartition(urgency, rest)[rest:]] = True
+    return chosen.nonzero()[0]
+
+
+def block(iterate: Iterate, seed: int) -> Array:
+    """The free variables, since they all move together, and the worst violators."""
+    free = iterate.free()
+    new = min(max(NEWCOMERS, len(free) // 2, iterate.support_size // 8), LARGEST // 4)
+    if len(free) + new > LARGEST:
+        free = np.random.default_rng(seed).permutation(free)[: LARGEST - new]
+    return np.sort(np.concatenate([free, iterate.worst(new, free)]))

@@ -1,0 +1,1 @@
+"""Users' tables: reading files, what their cells mean, and the features that they become."""

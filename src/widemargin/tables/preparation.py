@@ -1,0 +1,249 @@
+"""From a user's columns to an estimator's features, by rules learnt from the training rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import compress
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils import check_array
+
+from widemargin.tables import cells
+from widemargin.tables.cells import Spelling
+
+MAX_CATEGORIES = 200
+TARGET = "the target"  # the note of that column
+CYCLES = (365.2425, 7.0, 1.0)  # the year, the week and the day, in days
+
+Kind = Literal["number", "date", "category", "sequence", "symbol", "unused"]
+
+
+@dataclass(frozen=True)
+class Column:
+    """One column of the training table, and the features that it becomes.
+
+    ========  ====================================================================
+    number    the value, or `fill` where it is missing; then, if `flag_missing`,
+              1 where it is missing and 0 elsewhere
+    date      as a number, in days since 1970; then the sine and the cosine of
+              2 pi days / period for each period of `cycles`
+    category  a 0/1 feature for each of `categories`, where "" stands for missing;
+              all 0 for any other value
+    sequence  the text itself, for the spectrum kernel
+    symbol    the text itself, for the overlap kernel
+    unused    nothing; `note` says why
+    ========  ====================================================================
+    """
+
+    name: str
+    kind: Kind
+    note: str = ""
+    fill: float = 0.0
+    flag_missing: bool = False
+    cycles: tuple[float, ...] = ()
+    categories: tuple[str, ...] = ()
+
+    @property
+    def width(self) -> int:
+        if self.kind == "category":
+            return len(self.categories)
+        return 0 if self.kind == "unused" else 1 + self.flag_missing + 2 * len(self.cycles)
+
+    def fitted(self, values: pd.Series, weights: np.ndarray, spelling: Spelling) -> Self:
+        if self.kind == "category":
+            totals = pd.Series(weights).groupby(cells.texts(values, spelling)).sum()
+            return replace(self, categories=tuple(sorted(totals.nlargest(MAX_CATEGORIES).index)))
+        if self.kind not in ("number", "date"):
+            return self
+        x = cells.quantities(values, self.kind, spelling)
+        known = ~np.isnan(x)
+        if not known.any():
+            return self
+        median = np.quantile(x[known], 0.5, weights=weights[known], method="inverted_cdf")
+        cycles = _cycles_in(x[known]) if self.kind == "date" else ()
+        return replace(self, fill=float(median), flag_missing=not known.all(), cycles=cycles)
+
+    def features(self, values: pd.Series, spelling: Spelling) -> np.ndarray:
+        if self.kind == "category":
+            return self.positions(values, spelling)[:, None] == np.arange(self.width)
+        if self.kind not in ("number", "date"):
+            return cells.texts(values, spelling)[:, None]
+        x = cells.quantities(values, self.kind, spelling)
+        missing = np.isnan(x)
+        x = np.where(missing, self.fill, x)
+        waves = [f(2 * np.pi * x / period) for period in self.cycles for f in (np.sin, np.cos)]
+        return np.column_stack([x, *([missing] if self.flag_missing else []), *waves])
+
+    def positions(self, values: pd.Series, spelling: Spelling) -> np.ndarray:
+        """Where each value stands in `categories`, or -1."""
+        codes, words = cells.distinct(values, spelling)
+        return positions_among(words, self.categories)[codes]
+
+
+@dataclass(frozen=True, eq=False)
+class Preparation:
+    """Turns rows into features, then scales feature j to `(x[j] - offset[j]) / scale[j]`.
+
+    Attributes
+    ----------
+    columns : tuple of Column, or None
+        Every column of the training table in its order, the target among the unused ones.
+        The features are theirs, side by side. None if training was on a LIBSVM file, whose
+        rows are features already.
+    offset, scale : ndarray of shape (n_features,)
+        Zeros and ones for whatever is not scaled. Sparse data has no offsets.
+    first_index : {0, 1}
+        The index that a LIBSVM file gives to feature 0.
+    spelling : Spelling
+        The training file's markers of missing values, its decimal mark and its order of dates.
+    """
+
+    columns: tuple[Column, ...] | None
+    offset: np.ndarray
+    scale: np.ndarray
+    first_index: int = 1
+    spelling: Spelling = field(default_factory=Spelling)
+
+    @classmethod
+    def learn(
+        cls,
+        X: Any,
+        weights: np.ndarray,
+        scaling: str,
+        columns: Sequence[Column] | None = None,
+        spelling: Spelling = Spelling(),  # noqa: B008
+        first_index: int = 1,
+    ) -> Self:
+        """`scaling` is "standard", "range", "maxabs" or "none"."""
+        if columns is None:
+            return cls(None, *_scaling(X, weights, scaling), first_index)
+        columns = tuple(c.fitted(X.get(c.name), weights, spelling) for c in columns)
+        widths = np.array([column.width for column in columns])
+        offset, scale = np.zeros(widths.sum()), np.ones(widths.sum())
+        scaled = [column.kind in ("number", "date") for column in columns]
+        if values := [c.features(X[c.name], spelling)[:, 0] for c in compress(columns, scaled)]:
+            starts = (widths.cumsum() - widths)[scaled]
+            offset[starts], scale[starts] = _scaling(np.column_stack(values), weights, scaling)
+        return cls(columns, offset, scale, spelling=spelling)
+
+    @property
+    def used(self) -> list[Column]:
+        return [column for column in self.columns or () if column.kind != "unused"]
+
+    def transform(self, X: Any, spelling: Spelling | None = None) -> Any:
+        if self.columns is None:
+            return self._scaled(self._matrix(X))
+        names = [column.name for column in self.used]
+        table = select(self._named(X), names)
+        spelling = self.completed((spelling or Spelling()).settled_by(table))
+        features = np.hstack([c.features(table[c.name], spelling) for c in self.used])
+        if features.dtype == object:
+            return features[:, 0] if self.used[0].kind == "sequence" else features
+        return self._scaled(features)
+
+    def completed(self, spelling: Spelling) -> Spelling:
+        """A new file's spelling, with the training file's where it shows none."""
+        day_first = self.spelling.day_first if spelling.day_first is None else spelling.day_first
+        # After decimal commas, 1.234 may be a thousand or come from a file saved another way.
+        decimal = spelling.decimal or (".," if "," in (self.spelling.decimal or "") else None)
+        return Spelling(decimal, day_first, (*self.spelling.missing, *spelling.missing))
+
+    def layout(self, width: int) -> list[str] | None:
+        """The names of so many nameless columns: all, all but the target, or those in use."""
+        columns = self.columns or ()
+        layouts = columns, [column for column in columns if column.note != TARGET], self.used
+        return next(([c.name for c in layout] for layout in layouts if len(layout) == width), None)
+
+    def _named(self, X: Any) -> pd.DataFrame:
+        used = [column.name for column in self.used]
+        if isinstance(X, dict | pd.Series) and any(np.isscalar(X.get(name)) for name in used):
+            X = [dict(X)]  # one row
+        table = pd.DataFrame(X.toarray() if sparse.issparse(X) else X)
+        if table.columns.dtype.kind != "i" or set(used) <= set(map(str, table.columns)):
+            return table
+        if (names := self.layout(table.shape[1])) is None:
+            raise ValueError(
+                f"X has {table.shape[1]} nameless columns, but the model uses {len(used)}: "
+                f"{listed(used)}."
+            )
+        return table.set_axis(names, axis=1)
+
+    def _matrix(self, X: Any) -> Any:
+        X = check_array(X, accept_sparse="csr", dtype=np.float64)
+        if X.shape[1] != len(self.scale):
+            raise ValueError(f"X has {X.shape[1]} features, but the model has {len(self.scale)}.")
+        return X
+
+    def _scaled(self, X: Any) -> Any:
+        if sparse.issparse(X) and not self.offset.any():
+            return sparse.csr_matrix((X.data / self.scale[X.indices], X.indices, X.indptr), X.shape)
+        X = (X.toarray() if sparse.issparse(X) else X) - self.offset
+        X /= self.scale
+        return X
+
+
+def find(name: str, names: Sequence[Any]) -> int | None:
+    """The position of a column: by its exact name, or else without letter case and spacing."""
+    for key in (str, cells.name_key):
+        wanted = key(name)
+        found = [position for position, other in enumerate(names) if key(other) == wanted]
+        if len(found) > 1:
+            raise ValueError(f"{len(found)} columns are named {name!r}. Rename all but one.")
+        if found:
+            return found[0]
+    return None
+
+
+def select(table: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+    """The named columns, in that order and under exactly those names."""
+    present = table.columns.tolist()
+    if table.columns.is_unique and set(names) <= set(present):
+        return table[list(names)]
+    positions = [find(name, present) for name in names]
+    if absent := [name for name, found in zip(names, positions, strict=True) if found is None]:
+        raise ValueError(
+            f"Missing column{'s' * (len(absent) > 1)} {listed(absent)}, which the model needs. "
+            f"The table has {listed(present)}."
+        )
+    return table.iloc[:, positions].set_axis(list(names), axis=1)
+
+
+def positions_among(words: Sequence[str], known: Sequence[str]) -> np.ndarray:
+    """Each word's position, or -1. Failing an exact match, 1.0 is 1 and TRUE is true."""
+    exact = {word: position for position, word in enumerate(known)}
+    loose = {_loose(word): position for word, position in exact.items()}
+    return np.array([exact[w] if w in exact else loose.get(_loose(w), -1) for w in words], int)
+
+
+def listed(values: Sequence[Any], limit: int = 8) -> str:
+    more = f" and {len(values) - limit:,} more" if len(values) > limit else ""
+    return ", ".join(repr(str(value)[:60]) for value in values[:limit]) + more
+
+
+def _loose(word: str) -> str | float:
+    try:
+        return float(word.replace(",", "."))
+    except ValueError:
+        return cells.loosely(word)
+
+
+def _cycles_in(days: np.ndarray) -> tuple[float, ...]:
+    """The cycles that the dates pass through twice, and at more than one phase."""
+    return tuple(p for p in CYCLES if np.ptp(days) >= 2 * p and np.ptp(days % p) > 1e-6)
+
+
+def _scaling(X: Any, weights: np.ndarray, method: str) -> tuple[np.ndarray, np.ndarray]:
+    offset, scale = np.zeros(X.shape[1]), np.ones(X.shape[1])
+    if method == "standard":
+        scaler = StandardScaler(with_mean=False).fit(X, sample_weight=weights)
+        offset, scale = scaler.mean_, scaler.scale_
+    elif method != "none":
+        low, high = (e.toarray().ravel() if sparse.issparse(e) else e for e in (X.min(0), X.max(0)))
+        if method == "range":
+            offset, scale = (high + low) / 2, (high - low) / 2
+        else:
+            scale = np.maximum(-low, high)
+    return np.zeros_like(offset) if sparse.issparse(X) else offset, np.where(scale > 0, scale, 1.0)

@@ -1,0 +1,233 @@
+"""The PyTorch back end. PyTorch's CPU device stands in for a GPU, with and without float64."""
+
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
+
+import widemargin as wm
+from tests.gram.elsewhere import assert_agrees, kkt_violation, rings
+from widemargin import kernels as k
+from widemargin.gram.placement import bind_on
+from widemargin.gram.torch import device as devices
+from widemargin.gram.torch.gram import DeviceGram
+
+torch = pytest.importorskip("torch")
+pytestmark = pytest.mark.torch
+torch.set_num_threads(
+    1
+)  # its threads spin while they wait, which starves tests that run side by side
+
+MEMORY = 2**27  # so little that every product takes several tiles
+KERNELS = [
+    k.Linear(),
+    k.Polynomial(3, 0.3, 1),
+    k.Sigmoid(0.1, -1),
+    k.RBF(0.7),
+    k.Laplacian(0.5),
+    k.Laplacian(0.5, norm=1),
+    k.Mahalanobis(),
+    k.Chi2(0.5),
+    2 * k.RBF(0.3) + k.Linear() + 1,
+    (k.OnColumns(k.RBF() + k.Chi2(), [0, 1]) + 1) * k.OnColumns(k.Mahalanobis(), [1, 2]),
+]
+
+
+def stand_in(torch, name):
+    return devices.Device("cpu", MEMORY, has_float64=name != "mps")
+
+
+@pytest.fixture(params=["float64", "float32 only", "real cuda"])
+def device(request, monkeypatch):
+    if request.param != "real cuda":
+        monkeypatch.setattr(devices, "_locate", stand_in)
+    elif not torch.cuda.is_available():
+        pytest.skip("no CUDA device")
+    return "mps" if request.param == "float32 only" else "cuda"
+
+
+@pytest.fixture
+def cuda(monkeypatch):
+    if not torch.cuda.is_available():
+        monkeypatch.setattr(devices, "_locate", stand_in)
+    return "cuda"
+
+
+@pytest.mark.parametrize("kernel", KERNELS, ids=repr)
+def test_tiles_equal_the_plain_definition_within_their_stated_rounding(kernel, device):
+    rng = np.random.default_rng(0)
+    X = rng.uniform(0, 2, (700, 4)) * (rng.random((700, 4)) < 0.8)
+    X[1] = X[0]
+    kernel, everyone, coef = clone(kernel).fit(X), np.arange(700), rng.normal(size=700)
+    K, gram = kernel(X), bind_on(device, kernel, sparse.csr_array(X), 1, 1)
+    assert isinstance(gram, DeviceGram)
+    assert (np.abs(gram.block(everyone, everyone) - K) <= gram.rounding[:, None]).all()
+    assert gram.rounding.max() < 1e-3 * np.abs(K).max()
+    assert_allclose(gram.exact.block(everyone, everyone[::3]), K[:, ::3], rtol=0, atol=1e-11)
+    assert_allclose(
+        gram.exact.matvec(everyone, coef, everyone[5:]), K[5:] @ coef, rtol=0, atol=1e-9
+    )
+
+
+@given(
+    st.lists(st.sets(st.integers(0, 39), min_size=1), min_size=2, max_size=6), st.integers(0, 50)
+)
+def test_the_cache_changes_no_sum(rounds, slots):
+    X, rows = rings(40)[0], np.arange(0, 40, 2)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(devices, "_locate", stand_in)
+        site = bind_on("cuda", k.RBF(), X, slots * 80 / 2**20, 1).sites(rows)
+    for cols in map(sorted, rounds):
+        (found,) = site.collect(site.times(np.array(cols), np.cos(cols)))
+        assert found == pytest.approx(k.RBF()(X[rows], X[cols]) @ np.cos(cols), abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        wm.SVC(C=10),
+        wm.SVC(kernel="linear"),
+        wm.SVC(slack_power=1.5, class_weight={1: 3}),
+        wm.SVC(kernel=k.RBF(0.5) * k.Polynomial(2, 0.1, 1)),
+        wm.NuSVC(nu=0.4),
+        wm.SVR(),
+        wm.NuSVR(nu=0.2),
+        wm.OneClassSVM(nu=0.1),
+        wm.SVDD(nu=0.1),
+        wm.NystromSVC(rank=40),
+        wm.NystromSVR(rank=40, cache_size=0.01),
+    ],
+    ids=repr,
+)
+def test_a_model_agrees_with_the_native_one(model, device):
+    X, y = rings(2000)
+    weight = np.arange(2000) % 4
+    native = clone(model).fit(X, y, weight)
+    assert_agrees(clone(model).set_params(device=device).fit(X, y, weight), native, X)
+
+
+@pytest.mark.parametrize("multi_class", ["ovo", "ovr"])
+def test_classes_and_probabilities(multi_class, device):
+    X, y = rings(2400, classes=3)
+    native = wm.SVC(multi_class=multi_class, probability=True, random_state=0).fit(X, y)
+    model = clone(native).set_params(device=device).fit(X, y)
+    assert_allclose(model.predict_proba(X), native.predict_proba(X), rtol=0, atol=0.03)
+    native.set_params(probability=False)
+    labels, scores, terms = native.predict(X), native.decision_function(X), native.explain(X[:2])
+    native.set_params(device=device)
+    assert (native.predict(X) == labels).all()
+    assert_allclose(native.decision_function(X), scores, rtol=0, atol=1e-9)
+    assert native.explain(X[:2]).contribution.tolist() == pytest.approx(terms.contribution.tolist())
+
+
+@pytest.mark.parametrize("search", [wm.SVCCV(), wm.SVRCV(epsilons=[0.2])], ids=repr)
+def test_a_search_scores_as_the_native_one_does(search, cuda, traffic):
+    X, y = rings(2000)
+    search = clone(search).set_params(Cs=[0.1, 1], gammas=[0.5], cv=3)
+    native = clone(search).fit(X, y).cv_results_["mean_test_score"]
+    search.set_params(device=cuda).fit(X, y)
+    assert search.cv_results_["mean_test_score"] == pytest.approx(native, abs=0.002)
+    assert search.best_estimator_.device == cuda
+    assert len(traffic) > 100
+
+
+@pytest.mark.parametrize(("C", "gamma", "offset"), [(1, 0.5, 1e6), (3e4, 0.01, 0)])
+def test_the_certificate_is_true_where_float32_falls_short(C, gamma, offset, device):
+    X, y = rings(1500)
+    model = wm.SVC(C=C, gamma=gamma, device=device).fit(X + offset, y)
+    assert model.certificate_.converged
+    found = kkt_violation(model, X + offset, y)
+    assert found == pytest.approx(model.certificate_.kkt_violation, abs=1e-6)
+
+
+def test_limits_and_hard_margins_hold(cuda):
+    X, y = rings(2000)
+    with pytest.warns(ConvergenceWarning):
+        assert wm.SVC(max_iter=50, device=cuda).fit(X, y).n_iter_ == 50
+    with pytest.raises(wm.NotSeparableError):
+        wm.SVC(C=np.inf, kernel="poly", degree=1, device=cuda).fit(X, y)
+    with pytest.raises(ValueError, match="overflow"):
+        wm.SVC(kernel="poly", degree=100, gamma=1, device=cuda).fit(100 * X, y)
+
+
+@pytest.fixture
+def traffic(monkeypatch):
+    """The shape of each tensor that comes to the host."""
+    shapes, get = [], devices.Device.get
+    monkeypatch.setattr(devices.Device, "get", lambda d, t: shapes.append(t.shape) or get(d, t))
+    return shapes
+
+
+def test_a_round_brings_only_the_working_set_to_the_host(cuda, traffic):
+    X, y = rings(10_000)
+    wm.SVC(device=cuda).fit(X, y)
+    assert sum(len(shape) == 2 for shape in traffic) > 20
+    assert max(max(shape) for shape in traffic if len(shape) == 2) <= 1024
+    assert sum(shape[0] > 1024 for shape in traffic) <= 3  # the norms, the gradient, and its check
+
+
+@pytest.mark.parametrize("setting", ["old", "new"])
+def test_the_programs_reduced_precision_neither_applies_nor_is_lost(setting, cuda, monkeypatch):
+    backend, seen = torch.backends.cuda.matmul, set()
+    of_distance = k.RBF._of_squared_distance
+
+    def spy(kernel, squared, xp):
+        if xp is torch:
+            seen.add((backend.fp32_precision, backend.allow_tf32, squared.dtype.itemsize >= 4))
+        return of_distance(kernel, squared, xp)
+
+    monkeypatch.setattr(k.RBF, "_of_squared_distance", spy)
+    try:
+        if setting == "old":
+            torch.set_float32_matmul_precision("high")
+        else:
+            backend.fp32_precision = "tf32"
+        with torch.autocast(torch.device(devices.find(cuda).name).type):
+            wm.SVC(device=cuda).fit(*rings(400))
+        assert backend.fp32_precision == "tf32"
+    finally:
+        torch.set_float32_matmul_precision("highest")
+    assert seen == {("ieee", False, True)}
+
+
+def test_a_model_holds_no_tensor_and_predicts_where_there_is_no_gpu(cuda, monkeypatch, tmp_path):
+    X, y = rings(400)
+    model = wm.SVC(device=cuda).fit(X, y)
+    scores = model.decision_function(X)
+    assert b"torch" not in pickle.dumps(model)
+    wm.save(model, tmp_path / "model.wm")
+    monkeypatch.undo()
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    loaded = wm.load(tmp_path / "model.wm")
+    with pytest.warns(UserWarning, match="Predicting on the CPU"):
+        assert loaded.decision_function(X) == pytest.approx(scores, abs=1e-9)
+    with pytest.raises(ValueError, match=r"device='cuda' is not available.*no such GPU"):
+        loaded.fit(X, y)
+
+
+def test_a_gpu_is_found_by_its_number(monkeypatch):
+    class Card:
+        total_memory = 2**33
+
+    answers = {"is_available": True, "device_count": 2, "current_device": 1}
+    for name, answer in {**answers, "get_device_properties": Card}.items():
+        monkeypatch.setattr(torch.cuda, name, lambda *_, answer=answer: answer)
+    assert devices.find("cuda") == devices.find("cuda:1") == devices.Device("cuda:1", 2**33)
+    assert devices.find("cuda:0").name == "cuda:0"
+    with pytest.raises(ValueError, match="finds only 2"):
+        devices.find("cuda:2")
+
+
+def test_too_little_memory_is_named(cuda, monkeypatch):
+    def full(*_, **__):
+        raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 GiB")
+
+    monkeypatch.setattr(torch, "zeros", full)
+    with pytest.raises(MemoryError, match=r"too little free memory.*lower cache_size"):
+        wm.SVC(device=cuda).fit(*rings(400))

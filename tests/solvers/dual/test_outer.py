@@ -1,0 +1,168 @@
+"""The solver on the general problem, judged by a plain kernel matrix and a general QP solver."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.optimize import minimize
+from scipy.spatial.distance import cdist
+from sklearn.datasets import load_breast_cancer, load_iris
+
+from widemargin.gram.bind import bind
+from widemargin.gram.cache import CachedGram
+from widemargin.kernels import RBF, Linear, Polynomial
+from widemargin.solvers.budget import Budget
+from widemargin.solvers.dual.iterate import Iterate
+from widemargin.solvers.dual.newton import newton
+from widemargin.solvers.dual.outer import solve
+from widemargin.solvers.formulations import classification, regression
+from widemargin.solvers.problem import Problem
+from widemargin.solvers.trainer import Solve
+
+
+def general_problem(seed, size, groups, scale=1.0):
+    """Random targets, bounds and sums, with several variables on some rows."""
+    rng = np.random.default_rng(seed)
+    X, samples = rng.normal(size=(size, 3)), rng.integers(size, size=size)
+    lower, upper = scale * rng.random((2, size)) * [[-1], [1]] * (rng.random((2, size)) < 0.7)
+    start = np.where(rng.random(size) < 0.1, upper, 0.0)
+    target = scale * (np.sin(X[samples, 0]) + 0.1 * rng.normal(size=size))
+    return X, Problem(samples, target, lower, upper, start, size // groups)
+
+
+def matrix(X, problem, gamma=0.5):
+    return np.exp(-gamma * cdist(X[problem.samples], X[problem.samples], "sqeuclidean"))
+
+
+def true_violation(K, problem, b):
+    assert ((problem.lower <= b) & (b <= problem.upper)).all()
+    g, worst = problem.target - K @ b - problem.slack(b), 0.0
+    for group in problem.groups:
+        assert abs((b - problem.start)[group].sum()) <= 1e-10 * np.abs(b).sum()
+        top = g[group][(b < problem.upper)[group]].max(initial=-np.inf)
+        worst = max(worst, top - g[group][(b > problem.lower)[group]].min(initial=np.inf))
+    return worst
+
+
+@given(st.integers(0, 999), st.integers(4, 30), st.sampled_from([1, 2]))
+def test_objective_matches_a_general_qp_solver(seed, size, groups):
+    X, problem = general_problem(seed, size, groups)
+    K, t = matrix(X, problem), problem.target
+    sums = [
+        {"type": "eq", "fun": lambda b, group=group: (b - problem.start)[group].sum()}
+        for group in problem.groups
+    ]
+    reference = minimize(
+        lambda b: (b @ K @ b / 2 - t @ b, K @ b - t), problem.start, jac=True, method="SLSQP",
+        bounds=np.c_[problem.lower, problem.upper], constraints=sums, tol=1e-13,
+        options={"maxiter": 1000},
+    )  # fmt: skip
+    certificate = solve(bind(RBF(0.5), X), problem, 1e-3, Budget()).certificate
+    assert certificate.dual == pytest.approx(-reference.fun, abs=1e-7)
+    assert certificate.primal == pytest.approx(certificate.dual, abs=1e-7)
+
+
+@given(
+    st.integers(0, 999),
+    st.sampled_from([200, 700, 1800]),
+    st.sampled_from([1, 2]),
+    st.sampled_from([1e-6, 1, 1e7]),
+    st.sampled_from([None, 0.3, 50]),
+)
+def test_the_certificate_is_the_true_violation(seed, size, groups, scale, megabytes):
+    X, problem = general_problem(seed, size, groups, scale)
+    gram, tol = bind(RBF(0.5), X, 2), min(1e-3, 1e-3 * scale)
+    if megabytes:
+        gram = CachedGram(gram, np.arange(size), megabytes)
+        gram.entry_cost = 10.0  # take the paths of a dear kernel
+    solution = solve(gram, problem, tol, Budget())
+    violation = true_violation(matrix(X, problem), problem, solution.b)
+    assert solution.certificate.converged
+    assert violation <= tol
+    assert solution.certificate.kkt_violation == pytest.approx(violation, abs=1e-12 * scale)
+
+
+def overlapping(size, C, power=1.0):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(size, 3))
+    sign = np.sign(X[:, 0] + 0.5 * rng.normal(size=size))
+    return X, classification(np.arange(size), sign, np.full(size, C), power)
+
+
+@pytest.mark.parametrize("power", [1, 1.05, 2, 5])
+def test_primal_and_dual_meet_under_any_slack_power(power):
+    X, problem = overlapping(1700, 3.0, power)
+    K, solution = matrix(X, problem), solve(bind(RBF(0.5), X), problem, 1e-6, Budget())
+    slack = np.maximum(0, 1 - problem.target * (K @ solution.b + solution.levels[0]))
+    primal = solution.b @ K @ solution.b / 2 + 3 * (slack**power).sum()
+    assert true_violation(K, problem, solution.b) <= 1e-6
+    assert solution.certificate.primal == pytest.approx(primal, rel=1e-6)
+    assert solution.certificate.dual == pytest.approx(primal, rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("tol", "steps", "seconds", "reason"),
+    [(1e-3, 500, None, "max_iter"), (1e-3, -1, 1e-9, "max_time"), (1e-17, -1, None, "stalled")],
+)
+def test_an_early_stop_says_what_it_reached(tol, steps, seconds, reason):
+    X, problem = overlapping(1700, 10.0)
+    solution = solve(bind(RBF(0.5), X), problem, tol, Budget(steps, seconds))
+    certificate, violation = (
+        solution.certificate,
+        true_violation(matrix(X, problem), problem, solution.b),
+    )
+    assert (certificate.converged, certificate.stop_reason) == (False, reason)
+    assert certificate.kkt_violation == pytest.approx(violation, abs=1e-10)
+    assert steps < 0 or solution.steps == steps
+
+
+def test_verification_distrusts_everything_when_its_error_bound_fails():
+    X, problem = overlapping(700, 10.0)
+    gram = bind(RBF(0.5), X)
+    b = solve(gram, problem, 1e-3, Budget()).b
+    iterate = Iterate(gram, replace(problem, start=b))
+    iterate.g += np.random.default_rng(0).normal(size=700)
+    assert iterate.verify(gram.rounding) == pytest.approx(
+        true_violation(matrix(X, problem), problem, b)
+    )
+
+
+@given(st.integers(0, 999), st.sampled_from([1, 2]))
+def test_any_guess_becomes_a_feasible_start(seed, groups):
+    X, problem = general_problem(seed, 40, groups)
+    guess = np.random.default_rng(seed).normal(size=40) * (seed % 3)
+    assert true_violation(matrix(X, problem), problem, problem.started_near(guess).start) >= 0
+
+
+@given(st.integers(0, 999), st.sampled_from([1, 2]))
+def test_newton_stays_feasible_and_descends_on_a_singular_block(seed, groups):
+    X, problem = general_problem(seed, 60, groups)
+    problem = replace(problem, lower=problem.lower - 2, upper=problem.upper + 2)
+    K, t, b = matrix(X, problem, gamma=0.01), problem.target, problem.start
+    better = newton(K, b, t - K @ b, problem.lower, problem.upper, problem.split)
+    true_violation(K, problem, better)
+    assert better @ K @ better / 2 - t @ better < b @ K @ b / 2 - t @ b
+
+
+@pytest.mark.parametrize("power", [1.5, 3])
+def test_an_ill_conditioned_problem_converges_under_any_slack_power(power):
+    X, problem = overlapping(255, 1e4, power)
+    X = X * [0.01, 30, 1000]
+    assert solve(bind(Linear(), X), problem, 0.1, Budget(10**6)).certificate.converged
+
+
+def test_a_problem_beyond_float64_stalls_instead_of_crawling():
+    X, y = load_iris(return_X_y=True)
+    problem = regression(np.arange(150), y, np.ones(150), 0.1)
+    solution = solve(bind(Polynomial(4, 4000), X), problem, 1e-3, Budget(10**6))
+    assert solution.certificate.stop_reason == "stalled"
+
+
+def test_a_thin_margin_between_unscaled_rows_is_found():
+    X, y = load_breast_cancer(return_X_y=True)
+    problem = classification(np.arange(len(y)), 2.0 * y - 1, np.full(len(y), np.inf))
+    solution = Solve(bind(Linear(), X), 0.05, Budget())(problem)
+    assert solution.certificate.converged
+    assert (problem.target * (X @ (solution.b @ X) + solution.levels[0])).min() > 0.9
