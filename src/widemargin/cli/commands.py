@@ -13,6 +13,7 @@ from widemargin import __version__
 from widemargin.cli import options
 from widemargin.cli.errors import reported, say
 from widemargin.cli.options import Json, ModelFile, with_groups
+from widemargin.cli.source import source
 
 app = Typer(
     add_completion=False,
@@ -69,7 +70,7 @@ def demo(
 
 
 @app.command()
-@with_groups(options.source, options.roles, options.settings)
+@with_groups(source, options.roles, options.settings)
 def train(
     output: Annotated[Path, Option("-o", "--output", metavar="MODEL", help="The file to write.")],
     roles: Any,
@@ -84,8 +85,8 @@ def train(
     from widemargin.cli.printing import show, show_json, show_model
     from widemargin.io.wm.file import save
     from widemargin.workflow import training
-    from widemargin.workflow.dataset import read_dataset
     from widemargin.workflow.description import describe
+    from widemargin.workflow.reading import read_dataset
 
     def notify(notice: str) -> None:
         notices.append(notice)
@@ -122,7 +123,7 @@ def train(
 
 
 @app.command()
-@with_groups(options.source)
+@with_groups(source)
 def predict(
     model: ModelFile,
     source: Any,
@@ -165,7 +166,7 @@ def predict(
 
 
 @app.command()
-@with_groups(options.source)
+@with_groups(source)
 def evaluate(
     model: ModelFile,
     source: Any,

@@ -6,20 +6,15 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from sklearn.datasets import load_digits
 
 from widemargin.tables import cells
 from widemargin.tables.cells import Spelling
 from widemargin.tables.pipeline import Task
 from widemargin.tables.preparation import TARGET, Column, Kind, find, listed
-from widemargin.tables.read.formats import Source, read_chunks
 from widemargin.tables.read.grid import Notify, numbered
-from widemargin.tables.read.libsvm import aligned, read_matrices
 from widemargin.workflow.survey import surveyed
 from widemargin.workflow.target import Target, read_target
-
-DENSE_SHARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -53,21 +48,6 @@ class Dataset:
             target=replace(self.target, y=self.target.y[rows]),
             weights=None if self.weights is None else self.weights[rows],
         )
-
-
-def read_dataset(source: Source, roles: Roles, kernel: str, notify: Notify) -> Dataset:
-    if source.resolved_format() != "libsvm":
-        names = [roles.target, roles.weight, *roles.ignore, *roles.categorical, *roles.numeric]
-        expected = [name for name in names if name and not cells.is_number(name)]
-        table = pd.concat(list(read_chunks(source, expected, notify)))
-        return from_table(table, roles, kernel, source.spelling, notify)
-    if roles != Roles(task=roles.task):
-        raise ValueError(
-            "A LIBSVM file has no columns to name with --target, --ignore and the like."
-        )
-    if kernel in ("spectrum", "overlap"):
-        raise ValueError(f"The {kernel} kernel needs a table of text, not a LIBSVM file.")
-    return _from_libsvm(source, roles.task, notify)
 
 
 def digits() -> Dataset:
@@ -162,17 +142,3 @@ def _weights(values: pd.Series, spelling: Spelling) -> np.ndarray:
     if not weights.any():
         raise ValueError(f"Every weight in the column {values.name!r} is zero.")
     return weights
-
-
-def _from_libsvm(source: Source, task: Task | None, notify: Notify) -> Dataset:
-    parts, labels = zip(*read_matrices(source), strict=True)
-    if not any(part.nnz for part in parts):
-        raise ValueError("No line has an index:value pair, so there is nothing to learn from.")
-    first_index = 0 if any((part.indices == 0).any() for part in parts) else 1
-    width = max(part.shape[1] for part in parts) - first_index
-    X = sparse.vstack([aligned(part, first_index, width) for part in parts], format="csr")
-    target, rows = read_target(pd.concat(labels), X.shape[0], task, source.spelling, notify)
-    X = X[rows]
-    if X.count_nonzero() >= DENSE_SHARE * X.shape[0] * width:
-        X = X.toarray()
-    return Dataset(X, replace(target, name=None), first_index=first_index)

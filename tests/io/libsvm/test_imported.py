@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
-from tests.io.test_libsvm_export import libsvm_answers
-from tests.io.test_onnx_export import run
 
 from tests.io.catalogue import AMOUNT, FOUR, GRAM, TRAINING, TWO, X, trained_by_libsvm
+from tests.io.libsvm.test_export import libsvm_answers
+from tests.io.onnx.test_model import run
 from widemargin import load
 from widemargin.io.export import export
 

@@ -1,0 +1,45 @@
+"""The options that say how to read a data file."""
+
+import functools
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Option
+
+_file = functools.partial(Option, rich_help_panel="Reading the file", show_default=False)
+
+
+def source(
+    data: Annotated[
+        Path,
+        Argument(
+            metavar="DATA",
+            help="A CSV, TSV, Excel, Parquet, ARFF or LIBSVM file, compressed or not.",
+            readable=False,
+        ),
+    ],
+    input_format: Annotated[
+        Literal["csv", "excel", "parquet", "arff", "libsvm"] | None,
+        _file(metavar="FORMAT", help="csv, excel, parquet, arff or libsvm, if not as it is named."),
+    ] = None,
+    encoding: Annotated[str | None, _file(help="Such as cp1251 or shift_jis.")] = None,
+    delimiter: Annotated[str | None, _file(help="The character between cells, or 'tab'.")] = None,
+    header: Annotated[
+        bool | None, _file("--header/--no-header", help="Whether the first row holds names.")
+    ] = None,
+    skip: Annotated[int | None, _file(min=0, metavar="N", help="Lines above the table.")] = None,
+    sheet: Annotated[str | None, _file(help="The name of a workbook's sheet.")] = None,
+    decimal: Annotated[Literal[".", ","] | None, _file(help="The decimal mark.")] = None,
+    day_first: Annotated[
+        bool | None, _file("--day-first/--month-first", help="The order in 01/02/2024.")
+    ] = None,
+    missing: Annotated[
+        list[str] | None, _file(help="Text that means no value, besides NA, ? and the like.")
+    ] = None,
+) -> Any:
+    from widemargin.tables.cells import Spelling
+    from widemargin.tables.read.formats import Source
+
+    delimiter = "\t" if delimiter in ("tab", "\\t") else delimiter
+    spelling = Spelling(decimal, day_first, tuple(missing or ()))
+    return Source(data, input_format, encoding, delimiter, header, skip, sheet, spelling)

@@ -1,0 +1,45 @@
+"""From a training file to a `Dataset`."""
+
+from dataclasses import replace
+
+import pandas as pd
+from scipy import sparse
+
+from widemargin.tables import cells
+from widemargin.tables.pipeline import Task
+from widemargin.tables.read.formats import Source, read_chunks
+from widemargin.tables.read.grid import Notify
+from widemargin.tables.read.libsvm import aligned, read_matrices
+from widemargin.workflow.dataset import Dataset, Roles, from_table
+from widemargin.workflow.target import read_target
+
+DENSE_SHARE = 0.5
+
+
+def read_dataset(source: Source, roles: Roles, kernel: str, notify: Notify) -> Dataset:
+    if source.resolved_format() != "libsvm":
+        names = [roles.target, roles.weight, *roles.ignore, *roles.categorical, *roles.numeric]
+        expected = [name for name in names if name and not cells.is_number(name)]
+        table = pd.concat(list(read_chunks(source, expected, notify)))
+        return from_table(table, roles, kernel, source.spelling, notify)
+    if roles != Roles(task=roles.task):
+        raise ValueError(
+            "A LIBSVM file has no columns to name with --target, --ignore and the like."
+        )
+    if kernel in ("spectrum", "overlap"):
+        raise ValueError(f"The {kernel} kernel needs a table of text, not a LIBSVM file.")
+    return _from_libsvm(source, roles.task, notify)
+
+
+def _from_libsvm(source: Source, task: Task | None, notify: Notify) -> Dataset:
+    parts, labels = zip(*read_matrices(source), strict=True)
+    if not any(part.nnz for part in parts):
+        raise ValueError("No line has an index:value pair, so there is nothing to learn from.")
+    first_index = 0 if any((part.indices == 0).any() for part in parts) else 1
+    width = max(part.shape[1] for part in parts) - first_index
+    X = sparse.vstack([aligned(part, first_index, width) for part in parts], format="csr")
+    target, rows = read_target(pd.concat(labels), X.shape[0], task, source.spelling, notify)
+    X = X[rows]
+    if X.count_nonzero() >= DENSE_SHARE * X.shape[0] * width:
+        X = X.toarray()
+    return Dataset(X, replace(target, name=None), first_index=first_index)
