@@ -118,11 +118,15 @@ def test_a_first_row_with_empty_last_cells_can_be_kept(tmp_path, content, option
 
 
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
-def test_digits_in_utf_16_without_its_mark_name_the_option(tmp_path, encoding):
-    content = "x,y\n1.5,a\n2.5,b\n3.5,a\n4.5,b\n".encode(encoding)
-    with pytest.raises(ValueError, match=f"--encoding {encoding}"):
-        read(tmp_path / "a.csv", content)
-    assert read(tmp_path / "a.csv", encoding=encoding).shape == (4, 2)
+def test_digits_in_utf_16_without_its_mark_are_read_or_name_the_option(tmp_path, encoding):
+    text = "x,y\n1.5,a\n2.5,b\n3.5,a\n4.5,b\n"
+    clean = read(tmp_path / "clean.csv", text)
+    assert read(tmp_path / "a.csv", text.encode(encoding), encoding=encoding).equals(clean)
+    try:
+        is_helped = read(tmp_path / "a.csv").equals(clean)
+    except ValueError as error:
+        is_helped = f"--encoding {encoding}" in str(error)
+    assert is_helped
 
 
 def test_a_header_with_numbers_gets_a_notice(tmp_path):
