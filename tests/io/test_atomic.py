@@ -1,9 +1,12 @@
+import errno
 import os
 import stat
 
 import pytest
+from typer.testing import CliRunner
 
-from widemargin.io.atomic import replacing
+from widemargin.cli.commands import app
+from widemargin.io.atomic import check_writable, replacing
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files")
 
@@ -50,3 +53,24 @@ def test_links_and_pipes_are_written_through(tmp_path):
     with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
         write(pipe)
         assert reader.read() == b"new"
+
+
+@posix
+def test_a_check_changes_nothing_and_does_not_wait_for_a_pipe(tmp_path):
+    write(tmp_path / "old", b"old")
+    os.mkfifo(tmp_path / "pipe")
+    for name in ("old", "new", "pipe"):
+        check_writable(tmp_path / name)
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["old", "pipe"]
+    assert (tmp_path / "old").read_bytes() == b"old"
+
+
+def test_the_command_refuses_an_unwritable_folder_before_it_reads(tmp_path, monkeypatch):
+    def refuse(path, *_):  # permissions alone would not stop root
+        raise PermissionError(errno.EACCES, "Permission denied", str(path))
+
+    monkeypatch.setattr(os, "open", refuse)
+    model = tmp_path / "model.wm"
+    result = CliRunner().invoke(app, ["train", str(tmp_path / "absent.csv"), "-o", str(model)])
+    assert result.exit_code == 1
+    assert result.output == f"error: {model}: Permission denied.\n"

@@ -249,6 +249,8 @@ def _write_page(path: Path, page: str) -> None:
 
 def _check_outputs(outputs: list[Path], inputs: list[Path]) -> None:
     """Refuse before the work is done, not after."""
+    from widemargin.io.atomic import check_writable
+
     taken = [path.resolve() for path in inputs]
     for path in outputs:
         if path.resolve() in taken:
@@ -256,4 +258,6 @@ def _check_outputs(outputs: list[Path], inputs: list[Path]) -> None:
         if path.is_dir() or not path.resolve().parent.is_dir():
             cause = "This is a folder" if path.is_dir() else "Its folder does not exist"
             raise ValueError(f"{path}: {cause}.")
+        with reported(path):
+            check_writable(path)
         taken.append(path.resolve())
