@@ -14,6 +14,7 @@ from widemargin import kernels, load
 from widemargin.io.kinds import HOMES
 
 STORED = sorted(FOLDER.glob("*.wm"))
+TRAINED = sorted(path.stem for path in FOLDER.glob("train-*.wm"))  # by the released command
 
 
 @pytest.mark.parametrize("path", STORED, ids=lambda path: path.stem)
@@ -23,7 +24,7 @@ def test_a_stored_model_gives_its_stored_answers(path):
     assert repr(model).startswith(type(model).__name__)
 
 
-@pytest.mark.parametrize("name", RECIPES | PICKLED_ONLY)
+@pytest.mark.parametrize("name", [*RECIPES, *PICKLED_ONLY, *TRAINED])
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 def test_a_stored_pickle_opens_whole_and_gives_its_stored_answers(name):
     model, rows, expected, names = pickle.loads((FOLDER / f"{name}.pickle").read_bytes())
