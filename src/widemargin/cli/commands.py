@@ -47,7 +47,7 @@ def demo(
 ) -> None:
     """Train and evaluate on the handwritten digits that come with scikit-learn."""
     from widemargin.cli.printing import show, show_model, show_scores
-    from widemargin.workflow.dataset import digits
+    from widemargin.tables.dataset import digits
     from widemargin.workflow.description import describe
     from widemargin.workflow.holdout import hold_out
     from widemargin.workflow.reporting import report_page

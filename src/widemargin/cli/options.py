@@ -38,7 +38,7 @@ def roles(
         _model(metavar="TASK", help="classification, regression or outliers. Default: inferred."),
     ] = None,
 ) -> Any:
-    from widemargin.workflow.dataset import Roles
+    from widemargin.tables.dataset import Roles
 
     return Roles(target, weight, ignore or (), categorical or (), numeric or (), task)
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from widemargin.tables.dataset import Dataset
 from widemargin.tables.pipeline import Pipeline
-from widemargin.workflow.dataset import Dataset
 from widemargin.workflow.evaluation import class_scores, outlier_scores, regression_scores
 from widemargin.workflow.settings import Settings
 from widemargin.workflow.training import Trained, train

@@ -12,12 +12,12 @@ from widemargin.gram.torch.device import find as find_device
 from widemargin.io.libsvm.imported import Imported
 from widemargin.tables import cells
 from widemargin.tables.cells import Spelling
+from widemargin.tables.dataset import column_named, without_empty_edge
 from widemargin.tables.pipeline import Pipeline, Task
 from widemargin.tables.preparation import Preparation, find, listed, select
 from widemargin.tables.read.formats import Source, read_chunks
 from widemargin.tables.read.grid import Notify, numbered
 from widemargin.tables.read.libsvm import aligned, read_matrices
-from widemargin.workflow.dataset import column_named, without_empty_edge
 
 CHUNK_FEATURES = 4_000_000
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from widemargin.tables.dataset import named
 from widemargin.tables.pipeline import Pipeline
 from widemargin.tables.read.formats import Source
 from widemargin.tables.read.grid import Notify
-from widemargin.workflow.dataset import named
 from widemargin.workflow.inputs import batches
 
 

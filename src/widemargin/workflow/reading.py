@@ -6,12 +6,12 @@ import pandas as pd
 from scipy import sparse
 
 from widemargin.tables import cells
+from widemargin.tables.dataset import Dataset, Roles, from_table
 from widemargin.tables.pipeline import Task
 from widemargin.tables.read.formats import Source, read_chunks
 from widemargin.tables.read.grid import Notify
 from widemargin.tables.read.libsvm import aligned, read_matrices
-from widemargin.workflow.dataset import Dataset, Roles, from_table
-from widemargin.workflow.target import read_target
+from widemargin.tables.target import read_target
 
 DENSE_SHARE = 0.5
 

@@ -7,7 +7,7 @@ from scipy.stats import binomtest
 
 from widemargin.plot import report
 from widemargin.plot.search import search_map
-from widemargin.workflow.dataset import Dataset
+from widemargin.tables.dataset import Dataset
 from widemargin.workflow.description import describe
 from widemargin.workflow.holdout import Holdout
 from widemargin.workflow.training import Trained

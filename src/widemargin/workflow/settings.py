@@ -9,7 +9,7 @@ import widemargin
 from widemargin import kernels
 from widemargin.tables.pipeline import Task
 from widemargin.tables.preparation import listed, positions_among
-from widemargin.workflow.target import Target
+from widemargin.tables.target import Target
 
 WITH_GAMMA = ("rbf", "poly", "sigmoid", "laplacian", "chi2", "mahalanobis")
 KERNEL_CLASSES = {

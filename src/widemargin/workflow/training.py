@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from widemargin.tables.dataset import Dataset
 from widemargin.tables.pipeline import Pipeline
 from widemargin.tables.preparation import Preparation
 from widemargin.tables.read.grid import Notify
-from widemargin.workflow.dataset import Dataset
 from widemargin.workflow.settings import Settings
 from widemargin.workflow.tuning import fitted_search
 

@@ -14,8 +14,8 @@ from widemargin import plot
 from widemargin.kernels import Chi2
 from widemargin.kernels.rows import dense
 from widemargin.plot.report import MOST_POINTS
+from widemargin.tables.dataset import Dataset
 from widemargin.tables.pipeline import Pipeline
-from widemargin.workflow.dataset import Dataset
 from widemargin.workflow.holdout import spans
 
 MAX_FEATURES = 5000

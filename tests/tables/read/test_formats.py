@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from widemargin.tables.cells import Spelling, quantities, texts
 from widemargin.tables.read import grid
 from widemargin.tables.read.formats import Source, read_chunks
-from widemargin.workflow.survey import kind_of
+from widemargin.tables.survey import kind_of
 
 ROWS = [[f"{i}.5", ["Zürich", "Oslo, sør"][i % 2], "yes" if i % 3 else "no"] for i in range(12)]
 NAMES = ["size", "city", "sold"]

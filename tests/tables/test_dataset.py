@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from widemargin.tables.cells import Spelling, quantities
-from widemargin.workflow.dataset import Roles, from_table
+from widemargin.tables.dataset import Roles, from_table
 
 N = 60
 X = [f"{i * 7 % 23}.25" for i in range(N)]

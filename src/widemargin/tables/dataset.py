@@ -13,8 +13,8 @@ from widemargin.tables.cells import Spelling
 from widemargin.tables.pipeline import Task
 from widemargin.tables.preparation import TARGET, Column, Kind, find, listed
 from widemargin.tables.read.grid import Notify, numbered
-from widemargin.workflow.survey import surveyed
-from widemargin.workflow.target import Target, read_target
+from widemargin.tables.survey import surveyed
+from widemargin.tables.target import Target, read_target
 
 
 @dataclass(frozen=True)

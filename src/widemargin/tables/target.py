@@ -10,7 +10,7 @@ from widemargin.tables.cells import Spelling
 from widemargin.tables.pipeline import Task
 from widemargin.tables.preparation import listed
 from widemargin.tables.read.grid import Notify
-from widemargin.workflow.survey import kind_of, warn_of_near_twins
+from widemargin.tables.survey import kind_of, warn_of_near_twins
 
 MAX_INFERRED_CLASSES = 30
 
