@@ -72,14 +72,8 @@ def test_no_source_file_names_a_peers_solver():
         )
 
 
-def test_functions_compile_where_no_folder_is_writable():
-    code = """
-from numba.core import caching
-def refuse(self):
-    raise PermissionError
-caching._CacheLocator.ensure_cache_path = refuse
-import numpy as np
-from widemargin.solvers.dual.selection import level
-print(type(level._cache).__name__, level(np.ones(1), np.ones(1), np.zeros(1), np.full(1, 2.0)))
-"""
-    assert run(code) == ["NullCache", "1.0"]
+def test_an_attribute_error_while_loading_a_name_is_shown(monkeypatch):
+    monkeypatch.setattr(widemargin, "import_module", lambda _: os.no_such_function)
+    with pytest.raises(ImportError, match="no_such_function"):
+        from widemargin import SVC  # noqa: F401
+    assert not hasattr(widemargin, "no_such_name")

@@ -37,11 +37,13 @@ sys.meta_path.insert(0, FormerHomes())
 
 
 def __getattr__(name: str) -> Any:
-    if name in _SUBMODULES:
-        return import_module(f"{__name__}.{name}")
-    if name in _HOMES:
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name not in _HOMES and name not in _SUBMODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    try:
+        module = import_module(f"{__name__}.{_HOMES.get(name, name)}")
+    except AttributeError as error:  # `from widemargin import` would report a missing name
+        raise ImportError(f"{__name__}.{name} failed to load: {error}") from error
+    return getattr(module, name) if name in _HOMES else module
 
 
 def __dir__() -> list[str]:

@@ -5,7 +5,15 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from numba import njit
+from numba import config, njit
+
+from widemargin._runtime.code_cache import CodeCache, remember_sources
+
+if config.DISABLE_JIT:
+    raise ImportError(
+        "widemargin's vector loops exist only as compiled code, and NUMBA_DISABLE_JIT turns the "
+        "compiler off. Unset it."
+    )
 
 
 def compiled(*, reorder: bool = False, allocates: bool = True) -> Callable[[Callable], Any]:
@@ -17,7 +25,7 @@ def compiled(*, reorder: bool = False, allocates: bool = True) -> Callable[[Call
     flags = {"contract", "reassoc", "nsz"} if reorder else {"contract"}
 
     def decorate(function: Callable) -> Any:
-        dispatcher = njit(
+        dispatcher = _jit(
             function,
             nogil=True,
             error_model="numpy",
@@ -26,7 +34,7 @@ def compiled(*, reorder: bool = False, allocates: bool = True) -> Callable[[Call
             _nrt=allocates,
         )
         with suppress(RuntimeError):  # a read-only installation compiles in every process
-            dispatcher.enable_caching()
+            dispatcher._cache = CodeCache(function)
         return dispatcher
 
     return decorate
@@ -34,7 +42,7 @@ def compiled(*, reorder: bool = False, allocates: bool = True) -> Callable[[Call
 
 def inner(function: Callable) -> Any:
     """Compile a function that only compiled code calls, and that creates no arrays."""
-    return njit(
+    return _jit(
         function,
         error_model="numpy",
         fastmath={"contract"},
@@ -46,7 +54,12 @@ def inner(function: Callable) -> Any:
 
 def inlined(function: Callable) -> Any:
     """Compile a short sum into its callers, where a call would cost more than the work."""
-    return njit(function, forceinline=True, fastmath={"contract", "reassoc", "nsz"}, _nrt=False)
+    return _jit(function, forceinline=True, fastmath={"contract", "reassoc", "nsz"}, _nrt=False)
+
+
+def _jit(function: Callable, **options: Any) -> Any:
+    remember_sources(function)
+    return njit(function, **options)
 
 
 def frozen(array: np.ndarray) -> np.ndarray:
