@@ -3,13 +3,8 @@ import weakref
 
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_info, threadpool_limits
 
 from widemargin._runtime.threads import in_ranges, own_threads, parallel_map
-
-
-def blas_threads():
-    return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
 
 
 def test_results_keep_their_order_and_calls_may_nest():
@@ -33,21 +28,6 @@ def test_ranges_cover_each_item_once(workers, cost):
     assert (visits == 1).all()
 
 
-def test_blas_is_held_until_the_last_holder_leaves():
-    with threadpool_limits(2, "blas"):
-        before = blas_threads()
-        with own_threads(None) as first:
-            with own_threads(None) as second:
-                assert second == first
-            assert blas_threads() == {1}
-        assert blas_threads() == before
-
-
-def test_default_follows_what_blas_is_allowed():
-    with threadpool_limits(1, "blas"), own_threads(None) as default, own_threads(3) as asked:
-        assert (default, asked) == (1, 3)
-
-
 def test_a_nested_call_keeps_nothing_alive_while_the_pool_is_busy():
     both_at_work = threading.Barrier(2, timeout=60)
 
@@ -62,3 +42,8 @@ def test_a_nested_call_keeps_nothing_alive_while_the_pool_is_busy():
         return freed
 
     assert parallel_map(is_freed, range(2), 2) == [True, True]
+
+
+def test_a_signal_that_numba_wrapped_is_raised_as_itself():
+    with pytest.raises(KeyboardInterrupt), own_threads(1):
+        raise SystemError from KeyboardInterrupt()

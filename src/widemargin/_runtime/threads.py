@@ -1,17 +1,14 @@
 """One pool of threads for functions that release the GIL, with BLAS held to one thread."""
 
 import os
-import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from functools import cache
 from itertools import pairwise
 from typing import Any, TypeVar
 
-from joblib import cpu_count
-from threadpoolctl import ThreadpoolController
+from widemargin._runtime import blas
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -19,79 +16,40 @@ SHORTEST_TASK = 1e5  # nanoseconds: worth waking a thread
 LONGEST_TASK = 1e7  # short enough for Ctrl-C
 
 
-class _BlasHold:
-    """BLAS's thread limit is process-wide, so the first fit sets it and the last restores it."""
-
-    def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self.holders = 0
-        self.allowed: list[int] = []
-
-    def acquire(self) -> None:
-        with self.lock:
-            if not self.holders:
-                self.allowed = [library.num_threads for library in _blas_libraries()]
-                self._limit([1] * len(self.allowed))
-            self.holders += 1
-
-    def release(self) -> None:
-        with self.lock:
-            self.holders -= 1
-            if not self.holders:
-                self._limit(self.allowed)
-
-    def after_fork(self) -> None:
-        if self.holders:  # they were the parent's other threads, which the child lacks
-            self._limit(self.allowed)
-        self.lock, self.holders = threading.Lock(), 0
-
-    @staticmethod
-    def _limit(counts: list[int]) -> None:
-        for library, count in zip(_blas_libraries(), counts, strict=True):
-            library.set_num_threads(count)
-
-
-@cache
-def _blas_libraries() -> list[Any]:
-    import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS, so that it is found too)
-
-    return ThreadpoolController().select(user_api="blas").lib_controllers
-
-
 @cache
 def _pool(helpers: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(helpers, thread_name_prefix="widemargin")
+    return ThreadPoolExecutor(helpers, "widemargin", initializer=blas.hold_this_thread)
 
 
-_hold = _BlasHold()
-_cores = cache(cpu_count)
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)
-    os.register_at_fork(after_in_child=_hold.after_fork)
 
 
-@contextmanager
-def own_threads(n_jobs: int | None) -> Iterator[int]:
+class own_threads:
     """Hold BLAS to one thread, and give the number of workers that `n_jobs` stands for.
 
     None means as many as the caller allows BLAS, which respects joblib and OMP_NUM_THREADS.
     """
-    if n_jobs == 0:
-        raise ValueError("n_jobs=0 has no meaning: use None, a positive count, or -1 for all.")
-    _hold.acquire()
-    try:
-        if n_jobs is None:
-            yield min([_cores(), *_hold.allowed])
-        else:
-            yield n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
-    except SystemError as error:
+
+    __slots__ = ("n_jobs",)
+
+    def __init__(self, n_jobs: int | None) -> None:
+        if n_jobs == 0:
+            raise ValueError("n_jobs=0 has no meaning: use None, a positive count, or -1 for all.")
+        self.n_jobs = n_jobs if n_jobs is None or n_jobs > 0 else max(1, blas.cores() + 1 + n_jobs)
+
+    def __enter__(self) -> int:
+        allowed = blas.acquire()
+        return self.n_jobs or allowed
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        blas.release()
         # Numba reports a signal that arrives while it returns an array as its own failure.
-        cause: BaseException = error
+        cause = error
         while isinstance(cause, SystemError) and cause.__cause__:
             cause = cause.__cause__
-        raise cause from None
-    finally:
-        _hold.release()
+        if cause and cause is not error:
+            raise cause from None
 
 
 def parallel_map(
