@@ -1,6 +1,7 @@
 """Whether the parts of a loaded object fit each other. The compiled tiles check no bounds."""
 
 from collections.abc import Iterator
+from dataclasses import is_dataclass
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin.estimators.base import KernelModel
+from widemargin.io.wm.fields import check_fields
 from widemargin.kernels import Kernel, Mahalanobis, OnColumns
 from widemargin.kernels.algebra import Pair
 from widemargin.kernels.discrete import TokenKernel
@@ -27,6 +29,8 @@ def check_is_model(model: Any) -> None:
 
 def check_state(value: Any) -> None:
     """Raise ValueError unless the attributes are such as training leaves. None is derived yet."""
+    if is_dataclass(value):
+        check_fields(value)
     if isinstance(value, TokenKernel):
         tokens = getattr(value, "_vocabulary", [])
         require(len(set(tokens)) == len(tokens), "a kernel's vocabulary repeats itself")
@@ -58,7 +62,8 @@ def _check_expansion(model: Any) -> None:
     count, problems = len(model.support_), 1
     _indices("support_", model.support_, count, model.shape_fit_[0])
     if is_classifier(model):
-        require(model.classes_.ndim == 1 and len(model.classes_) > 1, "classes_ is malformed")
+        fewest = 1 if hasattr(model, "_order") else 2  # LIBSVM trains on one class too
+        require(model.classes_.ndim == 1 and len(model.classes_) >= fewest, "classes_ is malformed")
         problems = len(model.intercept_)
         require(problems == len(model._strategy.positive), "intercept_ does not fit classes_")
     if len(getattr(model, "probA_", ())):
