@@ -30,6 +30,11 @@ def path(tmp_path):
 def run(model, rows, path):
     assert export(model, path, "onnx") == [path]
     onnx.checker.check_model(path, full_check=True)
+    assert "Cos" not in {node.op_type for node in onnx.load(path).graph.node}  # not until 1.29
+    return fed(model, rows, path)
+
+
+def fed(model, rows, path):
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(path, options)
@@ -48,7 +53,10 @@ def run(model, rows, path):
 @pytest.mark.parametrize("name", [name for name in RECIPES if name not in REFUSED])
 def test_onnx_runtime_gives_our_answers(name, path):
     model, rows = case(name)
-    assert_same_answers(run(model, rows, path), answers(model, rows), 1e-11)
+    expected = answers(model, rows)
+    assert_same_answers(run(model, rows, path), expected, 1e-11)
+    empty = {method: values.shape for method, values in fed(model, rows[:0], path).items()}
+    assert empty == {method: values[:0].shape for method, values in expected.items()}
 
 
 @pytest.mark.parametrize(("name", "cause"), REFUSED.items())

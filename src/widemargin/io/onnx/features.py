@@ -15,6 +15,8 @@ def features(graph: Graph, predictor: Predictor) -> tuple[Value, Any]:
     """The new rows and the support vectors, both as numbers. Text becomes codes."""
     preparation, vectors = predictor.preparation, predictor.expansion.vectors
     markers = preparation.spelling.missing
+    if not len(preparation.scale):
+        raise InexpressibleError("a model of no features, which gives every row the same answer")
     if isinstance(vectors, pd.DataFrame):
         if any(dtype.kind not in "biuf" for dtype in vectors.dtypes):
             return _mixed_table(graph, vectors)
@@ -70,8 +72,14 @@ def _column(graph: Graph, column: Column, markers: tuple[str, ...]) -> list[Valu
         missing = missing.apply("Or", x.apply("Equal", marker))
     x = missing.apply("Where", float(column.fill), x)
     phases = [x * (2 * np.pi) / period for period in column.cycles]
-    waves = [phase.apply(wave) for phase in phases for wave in ("Sin", "Cos")]
+    waves = [wave for phase in phases for wave in (phase.apply("Sin"), _cosine(phase))]
     return [x, *([missing.as_double()] if column.flag_missing else []), *waves]
+
+
+def _cosine(phase: Value) -> Value:
+    """ONNX Runtime up to 1.28 has no Cos of doubles. Halving, unlike a shift, rounds nothing."""
+    sine = (phase / 2).apply("Sin")
+    return 1 - sine * sine * 2
 
 
 def _with_markers(known: dict[str, int], markers: tuple[str, ...]) -> dict[str, int]:

@@ -111,7 +111,11 @@ class Value:
         row = body.input(body.new_name(), DOUBLE, [others.shape[1]])
         sums = summand(row, Value(body, self.graph.constant(others).name)).sum(keep=False)
         body.output(body.new_name(), sums, DOUBLE, [len(others)])
-        return self.apply("Scan", body=body.proto, num_scan_inputs=1)
+        # ONNX Runtime cannot scan zero rows, so in that case a spare one goes through.
+        rows = self.apply("Shape", end=1)
+        spare = self.graph.apply("Slice", np.zeros((1, others.shape[1])), rows, [1])
+        scanned = self.apply("Concat", spare, axis=0)
+        return scanned.apply("Scan", body=body.proto, num_scan_inputs=1).apply("Slice", [0], rows)
 
 
 def side_by_side(parts: list[Value]) -> Value:
