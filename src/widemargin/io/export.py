@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from widemargin.io.atomic import PathLike, replacing
-from widemargin.io.libsvm.export import libsvm_model, range_file
+from widemargin.io.libsvm.export import libsvm_model, range_file, without_offset_at_index_0
 from widemargin.io.predictor import InexpressibleError, Predictor
 
 
@@ -24,7 +24,8 @@ def export(model: Any, path: PathLike, format: str) -> list[Path]:
 
 
 def _write_libsvm(predictor: Predictor, path: Path) -> list[Path]:
-    model, ranges = libsvm_model(predictor), Path(f"{path}.range")
+    model, preparation = without_offset_at_index_0(libsvm_model(predictor), predictor.preparation)
+    ranges = Path(f"{path}.range")
     # An earlier model's ranges must not stay beside this one.
     with_ranges = predictor.is_scaled or os.path.exists(ranges)
     with replacing(path) as file:
@@ -32,7 +33,7 @@ def _write_libsvm(predictor: Predictor, path: Path) -> list[Path]:
         if with_ranges:
             file.flush()
             with replacing(ranges) as beside:
-                beside.write(range_file(predictor.preparation))
+                beside.write(range_file(preparation))
     return [path, ranges] if with_ranges else [path]
 
 

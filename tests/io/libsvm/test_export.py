@@ -6,7 +6,7 @@ import pytest
 from scipy import sparse
 
 from tests.io import catalogue
-from tests.io.catalogue import FOUR, RECIPES, TWO, X, case
+from tests.io.catalogue import AMOUNT, FOUR, RECIPES, TWO, X, case, piped
 from widemargin import SVC, SVR, load
 from widemargin.io.export import export
 
@@ -105,18 +105,49 @@ def test_the_scaling_travels_as_a_range_file(name, path):
         load(path)
 
 
-@pytest.mark.skipif(not shutil.which("svm-scale"), reason="LIBSVM's programs are not installed")
-@pytest.mark.parametrize("name", PIPELINES)
-def test_libsvms_programs_give_our_predictions(name, path, tmp_path):
+def programs_answers(model, lines, path):
+    """What svm-scale and svm-predict make of our export and these lines of a data file."""
+    if not shutil.which("svm-scale"):
+        pytest.skip("LIBSVM's programs are not installed")
+    data, out = path.with_name("data"), path.with_name("out")
+    data.write_text("".join(f"0 {line}\n" for line in lines))
+    for ranges in export(model, path, "libsvm")[1:]:
+        data.write_bytes(subprocess.check_output(["svm-scale", "-r", ranges, data]))
+    chances = ["-b", "1"] if hasattr(model, "predict_proba") else []
+    subprocess.check_output(["svm-predict", *chances, data, path, out])
+    return np.loadtxt(out, skiprows=1 if chances else 0, usecols=0)
+
+
+def as_lines(rows, first=1):
+    return [" ".join(f"{j}:{x}" for j, x in enumerate(row, first) if x) for row in dense(rows)]
+
+
+@pytest.mark.parametrize("name", [name for name in RECIPES if name not in REFUSED])
+def test_libsvms_programs_give_our_predictions(name, path):
     model, rows = case(name)
-    _, ranges = export(model, path, "libsvm")
-    raw, scaled, out = (tmp_path / file for file in ("raw", "scaled", "out"))
-    first = model.preparation.first_index
-    lines = (" ".join(f"{j}:{x}" for j, x in enumerate(row, first) if x) for row in dense(rows))
-    raw.write_text("".join(f"0 {line}\n" for line in lines))
-    scaled.write_bytes(subprocess.check_output(["svm-scale", "-r", ranges, raw]))
-    subprocess.check_output(["svm-predict", scaled, path, out])
-    np.testing.assert_allclose(np.loadtxt(out), model.predict(rows), rtol=1e-6)  # it prints %g
+    lines = as_lines(rows, model.preparation.first_index if name in PIPELINES else 1)
+    if "precomputed" in name:
+        lines = [f"0:1 {line}" for line in lines]
+    found = programs_answers(model, lines, path)
+    np.testing.assert_allclose(found, model.predict(rows), rtol=1e-6, atol=1e-11)
+
+
+@pytest.mark.parametrize("scaling", ["standard", "range"])
+@pytest.mark.parametrize("kernel", ["rbf", "linear", "poly", "sigmoid"])
+def test_rows_may_leave_out_index_0(kernel, scaling, path):
+    for estimator, y, task in [(SVC, FOUR, "classification"), (SVR, AMOUNT, "regression")]:
+        model, rows = piped(estimator(kernel=kernel), X, y, task, None, scaling, first_index=0)
+        assert (rows[:, 0] == 0).sum() > 5
+        lines = as_lines(rows, 0)
+        lines[0] += " 3:1000"  # a feature that training never saw
+        found = programs_answers(model, lines, path)
+        np.testing.assert_allclose(found, model.predict(rows), rtol=1e-6, atol=1e-3)  # six digits
+
+
+def test_index_0_far_from_zero_stays_centred_and_must_be_stated(path):
+    model, rows = piped(SVC(), X + np.array([1e9, 0, 0]), FOUR, "classification", first_index=0)
+    with pytest.warns(UserWarning, match="must state index 0"):
+        assert (programs_answers(model, as_lines(rows, 0), path) == model.predict(rows)).all()
 
 
 def test_an_earlier_range_file_does_not_outlive_its_model(path):

@@ -12,7 +12,7 @@ from scipy import sparse
 from tests.io.catalogue import AMOUNT, FOUR, GRAM, TRAINING, TWO, X, trained_by_libsvm
 from tests.io.libsvm.test_export import libsvm_answers
 from tests.io.onnx.test_model import run
-from widemargin import load
+from widemargin import load, save
 from widemargin.io.export import export
 
 SMALL = """svm_type c_svc
@@ -91,6 +91,18 @@ def test_a_file_from_another_editor_and_a_score_of_zero(text, tmp_path):
     assert model.predict(rows).tolist() == run(model, rows, path)["predict"].tolist() == [4, 9, 9]
 
 
+@pytest.mark.parametrize("options", ["-t 0", "-t 2", "-s 1 -b 1"])
+def test_a_model_of_one_class_predicts_it_and_travels(options, path):
+    model = trained_by_libsvm(path, X, np.full(len(X), 7), options)
+    assert model.predict(X).tolist() == libsvm_answers(path, X)[0].tolist() == [7] * len(X)
+    save(model, path)
+    export(load(path), path, "libsvm")
+    assert (libsvm_answers(path, X)[0] == 7).all()
+    assert (load(path).predict(sparse.csr_array(X)) == 7).all()
+    with pytest.raises(ValueError, match="no features"):
+        export(model, path, "onnx")
+
+
 def test_it_cannot_be_trained_again(path):
     path.write_text(SMALL)
     with pytest.raises(ValueError, match="only predicts"):
@@ -105,6 +117,7 @@ def test_it_cannot_be_trained_again(path):
         ("linear", "rbf\ngamma -1", "gamma"),
         ("linear", "precomputed", "support_"),
         ("nr_class 2", "nr_class 2000000000", "nr_class"),
+        ("nr_class 2", "nr_class 1", "only one class"),
         ("total_sv 2", "total_sv 2000000000", "2 support vectors"),
         ("rho 0", "rho 0 1", "rho has 2 values"),
         ("4 9", "4 4", "repeated"),

@@ -1,5 +1,6 @@
 """A model as LIBSVM's model file, and its scaling as a range file for `svm-scale`."""
 
+import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -16,6 +17,8 @@ from widemargin.tables.preparation import Preparation, listed
 
 Array = np.ndarray
 USE_ONNX = "Export to ONNX instead"
+FARTHEST_UNCENTRED = 100  # scaled units, of which svm-scale still prints four decimals
+VAST = 1e100  # a scale beside which any value is zero
 
 
 def libsvm_model(predictor: Predictor) -> LibsvmModel:
@@ -35,6 +38,35 @@ def libsvm_model(predictor: Predictor) -> LibsvmModel:
         svm_type, kernel_type, parameters, vectors, expansion.coef, -expansion.intercept
     )
     return _classifier(model, predictor) if predictor.task == "classification" else model
+
+
+def without_offset_at_index_0(
+    model: LibsvmModel, preparation: Preparation
+) -> tuple[LibsvmModel, Preparation]:
+    """The same function, for a scaling under which a zero at index 0 stays zero.
+
+    `svm-scale` fills in the zeros that a row leaves out only from index 1.
+    """
+    if preparation.first_index or not preparation.offset[0]:
+        return model, preparation
+    offset, scale, vectors = preparation.offset.copy(), preparation.scale, model.vectors.toarray()
+    shift, offset[0] = offset[0] / scale[0], 0
+    if abs(shift) > FARTHEST_UNCENTRED:
+        warnings.warn(
+            "Every row given to svm-scale must state index 0, even as 0:0. It does not fill in "
+            "that index, and this feature lies too far from zero to go uncentred.",
+            stacklevel=2,
+        )
+        return model, preparation
+    if model.kernel_type == "rbf":
+        vectors[:, 0] += shift
+    else:  # one more feature, which always scales to 1, takes the shift out of each product
+        vectors = np.column_stack([vectors, -shift * vectors[:, 0]])
+        offset, scale = np.append(offset, -VAST), np.append(scale, VAST)
+    return (
+        replace(model, vectors=sparse.csr_array(vectors)),
+        replace(preparation, offset=offset, scale=scale),
+    )
 
 
 def range_file(preparation: Preparation) -> bytes:
@@ -71,6 +103,8 @@ def _kernel(kernel: Any) -> tuple[str, dict[str, Any]]:
 def _vectors(expansion: Expansion, first_index: int) -> sparse.csr_array:
     if expansion.kernel is None:  # index 0 holds the training row's serial number
         return sparse.csr_array(expansion.vectors[:, None] + 1)
+    if not expansion.vectors.shape[1]:  # as read from a file that names no feature
+        return sparse.csr_array(expansion.vectors.shape)
     rows = sparse.csr_array(as_numbers(expansion.vectors))
     shape = rows.shape[0], rows.shape[1] + first_index
     return sparse.csr_array((rows.data, rows.indices + first_index, rows.indptr), shape)

@@ -108,8 +108,9 @@ def read(file: BinaryIO) -> LibsvmModel:
         for name in KERNEL_PARAMETERS[kernel_type]
     }
     classes, total = (numbers(name, 1, int).item() for name in ("nr_class", "total_sv"))
-    most = MOST_PAIRED_CLASSES if svm_type in CLASSIFIERS else 2
-    require(2 <= classes <= most, f"nr_class is {classes:,}, outside 2 to {most:,}")
+    fewest, most = (1, MOST_PAIRED_CLASSES) if svm_type in CLASSIFIERS else (2, 2)
+    require(fewest <= classes <= most, f"nr_class is {classes:,}, outside {fewest} to {most:,}")
+    require(classes > 1 or not total, "it has support vectors and only one class")
     problems = classes * (classes - 1) // 2
     rho = numbers("rho", problems)
     model = LibsvmModel(svm_type, kernel_type, parameters, *_vectors(file, classes, total), rho)
