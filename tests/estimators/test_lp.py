@@ -115,20 +115,28 @@ def test_many_classes_dense_sparse_and_pickled(kernel, multi_class, least):
 
 
 @pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="needs POSIX signals")
-def test_ctrl_c_does_not_wait_for_highs(monkeypatch):
-    released, finished = threading.Event(), threading.Event()
+@pytest.mark.parametrize("classes", [2, 3])
+def test_ctrl_c_stops_highs_on_every_thread_and_leaves_no_daemon(classes, monkeypatch):
+    X, y = np.random.default_rng(0).normal(size=(250 * classes, 10)), np.arange(250 * classes)
+    all_started, caught, solved = threading.Barrier(classes - 1), threading.Event(), {}
 
-    def long_solve(*program, **options):
-        released.wait(0.05)
-        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-        released.wait(10)
-        finished.set()
+    def interrupted(*program, **options):
+        solved[threading.current_thread()] = None
+        if not all_started.wait(60):
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        assert caught.wait(60)  # so the fit has not waited for HiGHS
+        solved[threading.current_thread()] = result = linprog(*program, **options)
+        return result
 
-    monkeypatch.setattr("widemargin.solvers.lp.linprog", long_solve)
+    monkeypatch.setattr("widemargin.solvers.highs.linprog", interrupted)
+    monkeypatch.setattr("widemargin.solvers.highs.GLANCE", 0.001)
     with pytest.raises(KeyboardInterrupt):
-        LPClassifier().fit(*noisy(0))
-    assert not finished.is_set()
-    released.set()
+        LPClassifier(kernel="rbf", gamma=0.2, n_jobs=2).fit(X, y % classes)
+    caught.set()
+    for thread in solved:
+        assert not thread.daemon  # one that returns while Python exits aborts the process
+        thread.join()
+    assert ["Time limit" in result.message for result in solved.values()] == [True] * (classes - 1)
 
 
 def test_past_the_limit_it_refuses_before_any_kernel_call(monkeypatch):

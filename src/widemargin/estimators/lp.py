@@ -1,7 +1,9 @@
 """The separator as a linear program."""
 
 import warnings
+from contextlib import ExitStack
 from numbers import Real
+from threading import Event
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -120,15 +122,17 @@ class LPClassifier(SeparatingClassifier):
         def fit_binary(k: int) -> tuple[Fit, Array]:
             samples, sign = rows[k], scheme.sign(k, labels.codes[rows[k]])
             if gram is None:
-                found = lp.on_features(X[labels.rows[samples]], sign, cost[samples])
+                found = lp.on_features(X[labels.rows[samples]], sign, cost[samples], ended)
             else:
-                found = lp.on_kernel(gram.block(samples, samples), sign, cost[samples])
+                found = lp.on_kernel(gram.block(samples, samples), sign, cost[samples], ended)
             coef = sign * (found.multipliers if gram is None else found.w)
             kept = coef != 0
             summary = found.intercept, np.nan, found.steps, found.certificate
             return Fit(samples[kept], coef[kept], *summary), found.w
 
-        with own_threads(self.n_jobs) as workers:
+        ended = Event()
+        with own_threads(self.n_jobs) as workers, ExitStack() as on_exit:
+            on_exit.callback(ended.set)
             if self.kernel is None:
                 self._kernel, gram = Linear(), None
             else:

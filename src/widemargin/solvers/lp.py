@@ -9,16 +9,15 @@ each column of F and so is small for tall data; w and b are its multipliers:
     maximise  Σλ   with   0 ≤ λ ≤ cost,   y·λ = 0   and   Fᵀ(yλ) between -1 (unless w ≥ 0) and 1
 """
 
-from concurrent.futures import Future
-from threading import Thread
-from typing import Any, NamedTuple
+from threading import Event
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import linprog
 
 from widemargin.kernels.rows import Rows
 from widemargin.solvers.certificate import Certificate
+from widemargin.solvers.highs import interruptible_linprog
 from widemargin.solvers.problem import NotSeparableError
 
 Array = np.ndarray
@@ -35,8 +34,8 @@ class Separator(NamedTuple):
     certificate: Certificate
 
 
-def on_features(X: Rows, y: Array, cost: Array) -> Separator:
-    """Infinite costs demand separation."""
+def on_features(X: Rows, y: Array, cost: Array, ended: Event) -> Separator:
+    """Infinite costs demand separation. Setting `ended` abandons the work."""
     X = sparse.csc_array(X, copy=True)
     full = np.diff(X.indptr) == len(y)
     # A feature far from zero would be nearly parallel to the intercept.
@@ -46,26 +45,28 @@ def on_features(X: Rows, y: Array, cost: Array) -> Separator:
     filled = np.union1d(0, np.flatnonzero(np.diff(X.indptr)))
     leading = np.argsort(-abs(X.T @ y)[filled])[: FIRST_COLUMNS + 2 * len(y)]
     try:
-        separator = _by_columns(X, y, cost, np.sort(filled[leading]), signed=True)
+        separator = _by_columns(X, y, cost, np.sort(filled[leading]), ended, signed=True)
     except NotSeparableError:
         if len(leading) == len(filled):
             raise
-        separator = _by_columns(X, y, cost, filled, signed=True)
+        separator = _by_columns(X, y, cost, filled, ended, signed=True)
     return separator._replace(intercept=separator.intercept - centre @ separator.w)
 
 
-def on_kernel(K: Array, y: Array, cost: Array) -> Separator:
+def on_kernel(K: Array, y: Array, cost: Array, ended: Event) -> Separator:
     """A soft margin uses few columns, so it starts from a sample of them."""
     step = 1 + len(y) // FIRST_COLUMNS if np.isfinite(cost[0]) else 1
-    return _by_columns(K * y, y, cost, np.arange(0, len(y), step), signed=False)
+    return _by_columns(K * y, y, cost, np.arange(0, len(y), step), ended, signed=False)
 
 
-def _by_columns(F: Rows, y: Array, cost: Array, columns: Array, *, signed: bool) -> Separator:
+def _by_columns(
+    F: Rows, y: Array, cost: Array, columns: Array, ended: Event, *, signed: bool
+) -> Separator:
     """Solve on some columns, and bring in the others as their constraints break."""
     width = F.shape[1]
     best, steps = np.inf, 0
     while True:
-        separator = _solve(F[:, columns], y, cost, signed=signed)
+        separator = _solve(F[:, columns], y, cost, ended, signed=signed)
         steps += separator.steps
         pull = F.T @ (y * separator.multipliers)
         excess = (abs(pull) if signed else pull) - 1
@@ -83,7 +84,7 @@ def _by_columns(F: Rows, y: Array, cost: Array, columns: Array, *, signed: bool)
             columns = np.union1d(used if gaining else columns, worst)
 
 
-def _solve(F: Rows, y: Array, cost: Array, *, signed: bool) -> Separator:
+def _solve(F: Rows, y: Array, cost: Array, ended: Event, *, signed: bool) -> Separator:
     rows, columns = F.shape
     A = sparse.csr_array(F.T * y)
     # HiGHS's tolerances are absolute, so bring its entries and bounds near 1.
@@ -92,7 +93,8 @@ def _solve(F: Rows, y: Array, cost: Array, *, signed: bool) -> Separator:
     A.data /= np.repeat(sizes, np.diff(A.indptr))
     unit = min(1 / np.median(sizes), cost.max())
     limits = 1 / sizes / unit
-    result = _interruptible_linprog(
+    result = interruptible_linprog(
+        ended,
         np.r_[-np.ones(rows), np.zeros(columns)],
         A_eq=sparse.block_array([[A, -sparse.eye_array(columns)], [y[None], None]], format="csc"),
         b_eq=np.zeros(columns + 1),
@@ -124,20 +126,6 @@ def _solve(F: Rows, y: Array, cost: Array, *, signed: bool) -> Separator:
         "the linear program",
     )
     return Separator(w, float(intercept), multipliers, result.nit, certificate)
-
-
-def _interruptible_linprog(*program: Any, **options: Any) -> Any:
-    """HiGHS is deaf to Ctrl-C, so it runs on a thread that the caller can walk away from."""
-    outcome: Future = Future()
-
-    def run() -> None:
-        try:
-            outcome.set_result(linprog(*program, **options))
-        except Exception as error:
-            outcome.set_exception(error)
-
-    Thread(target=run, daemon=True).start()
-    return outcome.result()
 
 
 def _failure(hard: bool, message: str) -> ValueError:
