@@ -10,28 +10,48 @@ from sklearn.utils.extmath import row_norms
 
 from widemargin.kernels.base import EXPONENTIAL, GAUSSIAN, NON_NEGATIVE, NumericKernel, Term
 from widemargin.kernels.dot_product import dot_products
-from widemargin.kernels.rows import Rows
+from widemargin.kernels.rows import Rows, dense
 
-CANCELLED = 1e-6  # below this share of the squared norms, a distance has lost too many digits
-NUMBERS_AT_ONCE = 2**20
+# A distance below this share of the squared norms has lost too many digits. Above it, the relative
+# error is about 1e-12 at most, and so is the error of exp(-gamma d²) under any gamma.
+CANCELLED = 1e-3
+LARGEST_ERROR = 1e-12  # of a float64 entry
+SAMPLE_ROWS = 15
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def squared_distances(X: Rows, Z: Rows) -> np.ndarray:
-    """By one matrix product, with the distances that cancellation ruins recomputed directly."""
+    """By one matrix product, and from true differences wherever cancellation ruins that."""
     if sparse.issparse(X) != sparse.issparse(Z):
         X, Z = sparse.csr_array(X), sparse.csr_array(Z)
+    A, B = X, Z
     if not sparse.issparse(X) and X.shape[1] == Z.shape[1] and len(Z):
-        centre = Z.mean(axis=0)
-        X, Z = X - centre, Z - centre
-    norms = np.add.outer(row_norms(X, squared=True), row_norms(Z, squared=True))
-    squared = norms - 2 * dot_products(X, Z)
-    rows, cols = np.nonzero(squared <= CANCELLED * norms)
-    width = 1 + X.nnz // max(1, X.shape[0]) if sparse.issparse(X) else X.shape[1]
-    step = 1 + NUMBERS_AT_ONCE // width
-    for start in range(0, len(rows), step):
-        i, j = rows[start : start + step], cols[start : start + step]
-        squared[i, j] = row_norms(X[i] - Z[j], squared=True)
-    return squared
+        centre = middle(Z, SAMPLE_ROWS)
+        A, B = X - centre, Z - centre
+    norms = np.add.outer(row_norms(A, squared=True), row_norms(B, squared=True))
+    squared = norms - 2 * dot_products(A, B)
+    ruined = ~(squared > CANCELLED * norms)
+    if not ruined.any():
+        return squared
+    from widemargin.kernels.coordinatewise import SQUARE, distances  # loads Numba
+
+    squared[ruined] = np.nan
+    return distances(X, Z, SQUARE, squared)  # of the rows as given, since centring rounds them
+
+
+def middle(X: Rows, sample_rows: int) -> np.ndarray:
+    """Each column's median over a few rows. Unlike a mean, it stays among the ordinary ones."""
+    sample = dense(X[:: -(-X.shape[0] // sample_rows)])
+    return np.sort(sample, axis=0)[len(sample) // 2]
+
+
+def safe_norm(gamma: float, width: int) -> float:
+    """The squared norm of rows up to which ‖x‖² + ‖z‖² - 2 x·z does for exp(-gamma d²).
+
+    The entry is negligible unless both rows have nearly one norm, so the lesser decides.
+    """
+    error_per_norm = 3 * gamma * (6 + width**0.5) * 2.0**-53
+    return LARGEST_ERROR / error_per_norm if error_per_norm else np.inf
 
 
 class DistanceKernel(NumericKernel):
@@ -81,9 +101,9 @@ class Laplacian(DistanceKernel):
 
     def matrix(self, X: Rows, Z: Rows) -> np.ndarray:
         if self.norm == 1:
-            from widemargin.kernels.coordinatewise import distances  # loads Numba
+            from widemargin.kernels.coordinatewise import ABSOLUTE, distances  # loads Numba
 
-            return np.exp(-self.gamma * distances(X, Z, chi2=False))
+            return np.exp(-self.gamma * distances(X, Z, ABSOLUTE))
         return super().matrix(X, Z)
 
     def _of_squared_distance(self, squared: Any, xp: Any) -> Any:
@@ -113,9 +133,9 @@ class Chi2(NumericKernel):
         return self._of_histograms(_histograms(X), _histograms(Z))
 
     def _of_histograms(self, A: Rows, B: Rows) -> np.ndarray:
-        from widemargin.kernels.coordinatewise import distances  # loads Numba
+        from widemargin.kernels.coordinatewise import CHI2, distances  # loads Numba
 
-        return np.exp(-self.gamma * distances(A, B, chi2=True))
+        return np.exp(-self.gamma * distances(A, B, CHI2))
 
     _between = _of_histograms
 

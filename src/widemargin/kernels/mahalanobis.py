@@ -4,13 +4,16 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils import check_array
+from sklearn.utils.extmath import row_norms
 from sklearn.utils.validation import _check_sample_weight
 
 from widemargin.kernels.base import GAUSSIAN, NON_NEGATIVE, Term
-from widemargin.kernels.distance import DistanceKernel, squared_distances
+from widemargin.kernels.distance import LARGEST_ERROR, DistanceKernel, squared_distances
 from widemargin.kernels.rows import Rows, as_numbers, check_size, dense
 
 FLAT = 1e-6  # a direction with under this share of the largest spread holds only rounding errors
+NEGLIGIBLE = 7.0  # a whitened distance, at which the kernel is 5e-22
+NUMBERS_AT_ONCE = 2**18
 
 
 class Mahalanobis(DistanceKernel):
@@ -33,6 +36,7 @@ class Mahalanobis(DistanceKernel):
 
     _parameter_constraints: ClassVar = {"A": ["array-like", None], "gamma": [*NON_NEGATIVE, None]}
     _metric: tuple[np.ndarray, np.ndarray] | None = None  # a centre, and W with W Wᵀ = A
+    _far = False  # whether whitening would round the training rows too much, so they stay as given
 
     def __init__(self, A: Any = None, gamma: float | None = None) -> None:
         self.A = A
@@ -40,12 +44,22 @@ class Mahalanobis(DistanceKernel):
 
     def fit(self, X: Any, sample_weight: np.ndarray | None = None) -> Self:
         self._check()
-        self._metric = self._learn(as_numbers(X), sample_weight)
+        X = as_numbers(X)
+        self._metric = self._learn(X, sample_weight)
+        self._far = bool(self._rounding(X, *self._metric) > LARGEST_ERROR)
         return self
 
     def matrix(self, X: Rows, Z: Rows) -> np.ndarray:
         metric = self._metric or self._learn(Z, None)
-        return np.exp(-squared_distances(self._whiten(X, *metric), self._whiten(Z, *metric)))
+        squared = squared_distances(self._whiten(X, *metric), self._whiten(Z, *metric))
+        if (rounding := self._rounding(Z, *metric)) > LARGEST_ERROR:  # then subtract first
+            X, Z, whitening = dense(X), dense(Z), self._whitening(metric[1])
+            rows, cols = np.nonzero(~(np.sqrt(squared) > NEGLIGIBLE + len(whitening) * rounding))
+            step = 1 + NUMBERS_AT_ONCE // len(whitening)
+            for start in range(0, len(rows), step):
+                i, j = rows[start : start + step], cols[start : start + step]
+                squared[i, j] = row_norms((X[i] - Z[j]) @ whitening, squared=True)
+        return np.exp(-squared)
 
     def _learn(self, X: Rows, sample_weight: Any) -> tuple[np.ndarray, np.ndarray]:
         check_size(X.shape[0], X.shape[1], "Mahalanobis")
@@ -60,21 +74,36 @@ class Mahalanobis(DistanceKernel):
         """The rows in coordinates where this kernel is exp(-‖x - z‖²)."""
         if X.shape[1] != len(root):
             raise ValueError(f"X has {X.shape[1]} features, but A is {len(root)} by {len(root)}.")
+        return (dense(X) - centre) @ root * self._stretch(root)
+
+    def _whitening(self, root: np.ndarray) -> np.ndarray:
+        """The matrix that whitens a difference of rows."""
+        return root * self._stretch(root)
+
+    def _stretch(self, root: np.ndarray) -> float:
         default = 1 / len(root) if self.A is None else 1
-        return (dense(X) - centre) @ root * np.sqrt(default if self.gamma is None else self.gamma)
+        return np.sqrt(default if self.gamma is None else self.gamma)
+
+    def _rounding(self, X: Rows, centre: np.ndarray, root: np.ndarray) -> float:
+        """How far rounding may move a whitened row. A learned metric keeps its rows near."""
+        if self.A is None or X.shape[1] != len(root):
+            return 0.0
+        reach = row_norms(np.abs(dense(X) - centre) @ np.abs(self._whitening(root)))
+        return 2.0**-51 * reach.max(initial=0)
 
     def _encode(self, X: Rows) -> Rows:
         assert self._metric is not None
-        return self._whiten(super()._encode(X), *self._metric)
+        X = super()._encode(X)
+        return dense(X) if self._far else self._whiten(X, *self._metric)
 
     def _between(self, A: Rows, B: Rows) -> np.ndarray:
-        return super().matrix(A, B)
+        return self.matrix(A, B) if self._far else super().matrix(A, B)
 
     def _of_squared_distance(self, squared: Any, xp: Any) -> Any:
         return xp.exp(-squared)
 
-    def _terms(self) -> list[Term]:
-        return [Term(GAUSSIAN)]
+    def _terms(self) -> list[Term] | None:
+        return None if self._far else [Term(GAUSSIAN)]
 
 
 def _root(A: Any) -> np.ndarray:
