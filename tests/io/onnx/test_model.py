@@ -10,6 +10,7 @@ from scipy import sparse
 
 from tests.io import catalogue
 from tests.io.catalogue import FOUR, RECIPES, TWO, X, answers, assert_same_answers, case
+from tests.kernels.far import FORMS, ORACLES, far_rows
 from widemargin import SVC, SVR, kernels
 from widemargin.io.export import export
 from widemargin.tables.cells import Spelling
@@ -89,6 +90,22 @@ def test_tied_votes_go_the_same_way(break_ties, path):
 def test_no_digits_are_lost_far_from_the_origin_or_on_a_support_vector(kernel, path):
     model = SVR(kernel=kernel).fit(X + 1e7, catalogue.AMOUNT)
     assert_same_answers(run(model, X + 1e7, path), answers(model, X + 1e7), 1e-11)
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("name", ORACLES)
+def test_scores_are_true_where_no_centre_suits(name, form, path):
+    (kernel, oracle), (rows, y) = ORACLES[name], far_rows(form, 90)
+    model = SVR(kernel=kernel).fit(rows[:60], y[:60])
+    rows[-1] *= 1e9
+    expected = oracle(rows, model.support_vectors_) @ model.dual_coef_[0] + model.intercept_
+    assert_same_answers(run(model, rows, path), {"predict": expected}, 1e-11)
+
+
+@pytest.mark.parametrize("name", ["SVC", "Mahalanobis", "Pipeline"])
+def test_ordinary_vectors_take_only_the_product(name, path):
+    export(case(name)[0], path, "onnx")
+    assert "Scan" not in {node.op_type for node in onnx.load(path).graph.node}
 
 
 @pytest.mark.parametrize("y", [TWO > 0, TWO.astype(float), TWO.astype(str).astype(object)])

@@ -7,11 +7,12 @@ from sklearn.utils.extmath import row_norms
 
 from widemargin import kernels
 from widemargin.io.kinds import kind_of
-from widemargin.io.onnx.graph import Value
+from widemargin.io.onnx.graph import Value, side_by_side
 from widemargin.io.predictor import InexpressibleError
 from widemargin.io.wm.consistency import parts_of
 from widemargin.kernels.algebra import Constant, Product, Sum
 from widemargin.kernels.columns import positions
+from widemargin.kernels.distance import LARGEST_ERROR, middle, safe_norm
 from widemargin.kernels.rows import dense
 
 TINY = np.finfo(np.float64).tiny  # turns 0 / 0 into 0
@@ -47,10 +48,7 @@ def similarity(kernel: Any, X: Value, Z: Any) -> Value:
         case kernels.RBF():
             return _gaussian(X, Z, kernel.gamma)
         case kernels.Mahalanobis():
-            assert kernel._metric is not None
-            centre, root = kernel._metric
-            whitening = kernel._whiten(np.eye(len(root)), np.zeros(len(root)), root)
-            return _gaussian((X - centre) @ whitening, (Z - centre) @ whitening, 1.0)
+            return _mahalanobis(X, Z, kernel)
         case kernels.Overlap():
             return X.by_row(Z, _same) / Z.shape[1]
         case kernels.Chi2():
@@ -58,7 +56,7 @@ def similarity(kernel: Any, X: Value, Z: Any) -> Value:
         case kernels.Laplacian(norm=1):
             distance = X.by_row(Z, lambda x, z: (x - z).apply("Abs"))
         case kernels.Laplacian():  # the root of a cancelled difference would keep 8 digits
-            distance = X.by_row(Z, lambda x, z: (x - z) * (x - z)).apply("Sqrt")
+            distance = X.by_row(Z, lambda x, z: _squared(x - z)).apply("Sqrt")
         case _:
             raise InexpressibleError(f"the kernel {kernel!r:.200}")
     return (distance * -kernel.gamma).apply("Exp")
@@ -92,10 +90,31 @@ def _of_dot(kernel: Any, dot: Value) -> Value:
 
 
 def _gaussian(X: Value, Z: np.ndarray, gamma: float) -> Value:
-    centre = Z.mean(axis=0)  # which keeps the digits that the expanded square would cancel
-    X, Z = X - centre, Z - centre
-    squared = X @ (-2 * Z.T) + (X * X).sum() + row_norms(Z, squared=True)
-    return (squared.apply("Max", 0.0) * -gamma).apply("Exp")
+    """By a product for the vectors near their centre, and by true differences for the others."""
+    centre = middle(Z, len(Z))
+    norms = row_norms(Z - centre, squared=True)
+    near, parts = norms <= safe_norm(gamma, Z.shape[1]), []
+    if near.any():
+        centred = X - centre
+        expanded = centred @ (-2 * (Z[near] - centre).T) + _squared(centred).sum() + norms[near]
+        parts.append(expanded.apply("Max", 0.0))
+    if not near.all():
+        parts.append(X.by_row(Z[~near], lambda x, z: _squared(x - z)))
+    order = (~near).argsort(kind="stable").argsort()
+    squared = parts[0] if len(parts) == 1 else side_by_side(parts).take(order)
+    return (squared * -gamma).apply("Exp")
+
+
+def _mahalanobis(X: Value, Z: np.ndarray, kernel: Any) -> Value:
+    centre, root = kernel._metric
+    whitening = kernel._whitening(root)
+    if kernel._rounding(Z, centre, root) <= LARGEST_ERROR:
+        return _gaussian((X - centre) @ whitening, (Z - centre) @ whitening, 1.0)
+    return X.by_row(Z, lambda x, z: _squared((x - z) @ whitening)).apply("Neg").apply("Exp")
+
+
+def _squared(x: Value) -> Value:
+    return x * x
 
 
 def _same(x: Value, z: Value) -> Value:
