@@ -13,10 +13,12 @@ from sklearn.exceptions import ConvergenceWarning
 
 import widemargin as wm
 from tests.gram.elsewhere import assert_agrees, kkt_violation, rings
+from tests.kernels.far import FORMS, ORACLES, far_rows
 from widemargin import kernels as k
 from widemargin.gram.placement import bind_on
 from widemargin.gram.torch import device as devices
 from widemargin.gram.torch.gram import DeviceGram
+from widemargin.models.nystrom.device import DeviceTiles
 
 torch = pytest.importorskip("torch")
 pytestmark = pytest.mark.torch
@@ -146,6 +148,45 @@ def test_the_certificate_is_true_where_float32_falls_short(C, gamma, offset, dev
     assert found == pytest.approx(model.certificate_.kkt_violation, abs=1e-6)
 
 
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("name", ORACLES)
+@pytest.mark.parametrize("far", [12, 1e3, 1e8])
+def test_tiles_are_true_where_no_centre_suits(name, form, far, cuda):
+    (kernel, oracle), (X, _) = ORACLES[name], far_rows(form, 150, far)
+    K, everyone = oracle(X, X), np.arange(150)
+    gram = bind_on(cuda, clone(kernel).fit(X), X, 1, 1)
+    bound = 1e-12 if gram.rounding is None else gram.rounding[:, None]
+    assert (np.abs(gram.block(everyone, everyone) - K) <= bound).all()
+    assert_allclose(gram.exact.block(everyone, everyone), K, rtol=0, atol=1e-12)
+
+
+@pytest.mark.parametrize("form", ["codes", "timestamps"])
+def test_models_are_true_where_no_centre_suits(form, cuda):
+    (X, y), oracle = far_rows(form, 500), ORACLES["RBF"][1]
+    exact = wm.SVC(gamma=0.5, device=cuda).fit(X, y)
+    assert kkt_violation(exact, X, y) <= exact.tol
+    low_rank = wm.NystromSVC(gamma=0.5, rank=60, random_state=0, device=cuda).fit(X, y)
+    rows = np.vstack([X + 0.25, X[:1] * 1e9])
+    for model in exact, low_rank:
+        scores = oracle(rows, model.support_vectors_) @ model.dual_coef_[0] + model.intercept_
+        assert_allclose(model.decision_function(rows), scores, rtol=0, atol=1e-10)
+        assert (model.predict(rows) == (scores > 0)).all()
+    tiles = DeviceTiles(devices.find(cuda), k.RBF(0.5), X[:60])
+    assert_allclose(tiles.on_host(rows), oracle(rows, X[:60]), rtol=0, atol=1e-7)
+
+
+@pytest.mark.parametrize(("width", "most"), [(700, 2**23), (1, 1000)])
+def test_distances_come_in_pieces_that_fit(width, most, device, monkeypatch):
+    X, sizes, cdist = np.random.default_rng(0).normal(size=(400, width)), [], torch.cdist
+    monkeypatch.setattr("widemargin.gram.torch.part.MOST_DISTANCES", most)
+    monkeypatch.setattr(
+        torch, "cdist", lambda A, B, *how: sizes.append(len(A) * len(B)) or cdist(A, B, *how)
+    )
+    found = bind_on(device, k.Laplacian(0.05), X, 1, 1).block(np.arange(30), np.arange(400))
+    assert_allclose(found, k.Laplacian(0.05)(X[:30], X), rtol=0, atol=1e-5)
+    assert max(sizes) <= min(most, devices.find(device).tile // width)
+
+
 def test_limits_and_hard_margins_hold(cuda):
     X, y = rings(2000)
     with pytest.warns(ConvergenceWarning):
@@ -194,6 +235,23 @@ def test_the_programs_reduced_precision_neither_applies_nor_is_lost(setting, cud
     finally:
         torch.set_float32_matmul_precision("highest")
     assert seen == {("ieee", False, True)}
+
+
+@pytest.mark.parametrize("parent", [torch.backends, torch.backends.cudnn], ids=["all", "cuda"])
+@pytest.mark.parametrize("own", ["none", "tf32"])
+def test_a_precision_that_was_inherited_still_is(parent, own, cuda):
+    products = torch.backends.cuda.matmul, torch.backends.mkldnn.matmul
+    try:
+        parent.fp32_precision = "tf32"
+        products[0].fp32_precision, products[1].fp32_precision = own, "none"
+        wm.SVC(device=cuda).fit(*rings(60))
+        assert parent.fp32_precision == products[0].fp32_precision == "tf32"
+        parent.fp32_precision = "ieee"
+        assert products[0].fp32_precision == ("ieee" if own == "none" else own)
+        assert products[1].fp32_precision == torch.backends.fp32_precision
+    finally:
+        for each in parent, *products:
+            each.fp32_precision = "none"
 
 
 def test_a_model_holds_no_tensor_and_predicts_where_there_is_no_gpu(cuda, monkeypatch, tmp_path):

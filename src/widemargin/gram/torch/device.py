@@ -109,14 +109,27 @@ def _locate(torch: Any, name: str) -> Device:
 @contextmanager
 def _without_tf32(torch: Any) -> Iterator[None]:
     """PyTorch has an old and a new setting, and objects when they disagree; the old sets both."""
-    backends = torch.backends.cuda.matmul, torch.backends.mkldnn.matmul
-    old, new = "highest", [backend.fp32_precision for backend in backends]
+    backends = torch.backends
+    products = backends.cuda.matmul, backends.mkldnn.matmul
+    old = "highest"
     with suppress(RuntimeError):  # the program has used only the new one
         old = torch.get_float32_matmul_precision()
+    with _cleared(backends), _cleared(backends.cudnn):
+        new = [product.fp32_precision for product in products]
     torch.set_float32_matmul_precision("highest")
     try:
         yield
     finally:
         torch.set_float32_matmul_precision(old)
-        for backend, precision in zip(backends, new, strict=True):
-            backend.fp32_precision = precision
+        for product, precision in zip(products, new, strict=True):
+            product.fp32_precision = precision
+
+
+@contextmanager
+def _cleared(parent: Any) -> Iterator[None]:
+    """A setting that has no value reads as its parent's, and to restore that would pin it."""
+    precision, parent.fp32_precision = parent.fp32_precision, "none"
+    try:
+        yield
+    finally:
+        parent.fp32_precision = precision
