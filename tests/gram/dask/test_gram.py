@@ -110,6 +110,14 @@ def test_classes_probabilities_and_sparse_blocks(client):
         assert (found.predict(blocks).compute() == found.predict(X)).all()
 
 
+def test_partitions_follow_the_data_and_not_the_workers_so_far(client):
+    for rows, blocks, partitions in (640, 16, 4), (2**17, 16, 8), (2**17, 3, 3):
+        X = da.arange(8 * rows, chunks=-1).reshape(rows, 8).rechunk(-(-rows // blocks))
+        found = cluster_rows.Partitioned.of(X, client)
+        assert (len(found.parts), found.shape) == (partitions, X.shape)
+        assert (found[found.edges[:-1]].gathered()[:, 0] == 8 * found.edges[:-1]).all()
+
+
 def test_blocks_of_unknown_size(client):
     X, y = rings(300)
     kept = da.from_array(X[:, 0], 100) > -1

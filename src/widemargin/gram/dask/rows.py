@@ -3,6 +3,7 @@
 All work on them is pure tasks on futures. So whatever a dead worker held, Dask computes again.
 """
 
+import math
 import threading
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -15,7 +16,10 @@ from widemargin.kernels.rows import Rows, as_numbers
 
 Array = np.ndarray
 Future = Any
-PARTITIONS_PER_THREAD = 2  # each costs a few tasks a round
+# A round's scheduling grows with the partitions and its work shrinks with them, so their best
+# count goes as the root of the data's size. The cluster's size may still change, and has no say.
+NUMBERS_PER_SQUARED_PARTITION = 2**14
+FEWEST_PARTITIONS = 4
 FAN_IN = 8
 _configuring = threading.Lock()
 
@@ -39,13 +43,13 @@ class Partitioned:
         """Checks the blocks where they are, and joins neighbours if there are many."""
         from dask import delayed
 
-        blocks = X.rechunk({1: -1}).to_delayed().ravel()
-        threads = max(2, sum(client.nthreads().values()))
-        groups = np.array_split(blocks, min(len(blocks), PARTITIONS_PER_THREAD * threads))
-        parts = client.compute([delayed(_checked)(*group) for group in groups])
-        shapes = client.gather(client.map(np.shape, parts, pure=False))
-        edges = np.cumsum([0, *(rows for rows, _ in shapes)])
-        return cls(client, parts, edges, shapes[0][1], np.arange(edges[-1]))
+        blocks = client.compute([*map(delayed(_checked), X.rechunk({1: -1}).to_delayed().flat)])
+        heights, widths, numbers = np.array(client.gather(client.map(_sizes, blocks, pure=False))).T
+        count = max(FEWEST_PARTITIONS, math.isqrt(numbers.sum() // NUMBERS_PER_SQUARED_PARTITION))
+        groups = np.array_split(np.arange(len(blocks)), min(len(blocks), count))
+        parts = [client.submit(_joined, [blocks[k] for k in group], pure=False) for group in groups]
+        edges = np.cumsum([0, *(heights[group].sum() for group in groups)])
+        return cls(client, parts, edges, int(widths[0]), np.arange(edges[-1]))
 
     def __getitem__(self, rows: Array) -> "Partitioned":
         return Partitioned(self.client, self.parts, self.edges, self.shape[1], self.index[rows])
@@ -109,9 +113,14 @@ def gathered(X: Rows) -> Rows:
     return X.gathered() if isinstance(X, Partitioned) else X
 
 
-def _checked(*blocks: Any) -> Rows:
-    X = _joined([as_numbers(block) for block in blocks])
+def _checked(block: Any) -> Rows:
+    X = as_numbers(block)
     return X if sparse.issparse(X) else np.ascontiguousarray(X)
+
+
+def _sizes(X: Rows) -> tuple[int, int, int]:
+    """Rows, columns and stored numbers."""
+    return *X.shape, X.size
 
 
 def _joined(blocks: Sequence[Rows]) -> Rows:
