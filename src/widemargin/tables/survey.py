@@ -17,6 +17,7 @@ SAMPLE_VALUES = 300
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])id$|^index$|^unnamed)|[a-z]I[dD]$")
 _WITH_TEXT = re.compile(r"(\D{0,12}?)([+-]?\d[\d,]*(?:\.\d+)?|\d[\d.]*,\d+)(\D{0,12}[23]?)")
+_GROUPS = re.compile(r"\+?\d{1,3}(?:(?:[ .]\d{3}){2,}| \d{3})")
 _CURRENCY_CODE = re.compile(r"[A-Z]{3} |[A-Z]{1,3}\$ ?")
 
 
@@ -75,6 +76,11 @@ def kind_of(values: pd.Series, spelling: Spelling, remedy: str, notify: Notify) 
                 notify(
                     f"The dates of {values.name!r}, such as {sample[0]!r}, are taken to end in a "
                     "year from 1950 to 2049. If they do not, save the years with four digits."
+                )
+            if kind == "number" and sample and all(map(_GROUPS.fullmatch, sample)):
+                notify(
+                    f"The column {values.name!r} is read as numbers, but values such as "
+                    f"{sample[0]!r} may be codes, as phone numbers are. If so, {remedy}."
                 )
             return kind
         share, strays, read = 1 - bad.sum() / present.sum(), set(codes[bad]), x[~np.isnan(x)]

@@ -1,9 +1,11 @@
 """A model's facts as plain data, for `train`, `inspect` and the report."""
 
+import re
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 
 from widemargin.tables.pipeline import Pipeline
 from widemargin.tables.preparation import Column, listed
@@ -23,7 +25,7 @@ def describe(model: Pipeline) -> dict[str, Any]:
         "target": model.target,
         "labels": list(model.labels) or None,
         "estimator": type(estimator).__name__,
-        "kernel": None if kernel is None else repr(kernel),
+        "kernel": None if kernel is None else _in_full(kernel),
         "C": parameters.get("C"),
         "gamma": getattr(kernel, "gamma", None),
         "epsilon": None if epsilon is None else epsilon * model.target_scale,
@@ -38,6 +40,12 @@ def describe(model: Pipeline) -> dict[str, Any]:
         or None,
     }
     return {key: _plain(value) for key, value in facts.items() if value is not None}
+
+
+def _in_full(kernel: Any) -> str:
+    """A repr leaves out a gamma that happens to equal the default."""
+    with config_context(print_changed_only=not hasattr(kernel, "gamma")):
+        return re.sub(r"(?<=\d)\.0(?=[,)])", "", repr(kernel))
 
 
 def _column_facts(column: Column, target: str | None) -> dict[str, Any]:
