@@ -25,8 +25,10 @@ class Command:
 
     def error(self, *arguments):
         result = self.run(*arguments)
-        assert (result.exit_code, result.stderr.count("\n")) == (1, 1), result.output
-        return result.stderr
+        *notices, cause = result.stderr.splitlines()
+        assert (result.exit_code, cause[:7]) == (1, "error: "), result.output
+        assert not any(notice.startswith(("error", "warning")) for notice in notices)
+        return cause
 
 
 @pytest.fixture

@@ -55,14 +55,6 @@ def test_a_failure_leaves_earlier_predictions(cli, shop):
     assert Path("out.csv").read_text() == "earlier"
 
 
-def test_a_failure_says_how_the_file_was_read(cli, shop):
-    cli("train shop.csv -o m", FIXED)
-    with pd.ExcelWriter("new.xlsx") as book:
-        shop[["tier", "city"]].to_excel(book, sheet_name="Summary")
-        shop.to_excel(book, sheet_name="Data")
-    assert "--sheet picks another" in cli.error("predict m new.xlsx")
-
-
 def test_users_text_stays_text(cli, shop):
     labels = {"Bronze": "=1+1", "Silver": "[bold]\x1b[31m$^$", "Gold": "<script>x</script>"}
     table = shop[["spend", "city", "tier"]].replace(labels).rename(columns={"city": "<img src=x>"})
@@ -146,29 +138,12 @@ def test_a_model_trained_without_a_header(cli, shop):
         assert (model.predict(rows) == shop["tier"]).all()
 
 
-def test_one_column_of_decimal_commas_is_not_split_silently(cli, shop):
-    cli("train shop.csv -o m --ignore age,city", FIXED)
-    Path("new.csv").write_text("spend\n10,5\n2200,5\n")
-    assert "--delimiter" in cli.error("predict m new.csv")
-    assert predicted(cli, "new.csv --delimiter ;")["prediction"].tolist() == ["Bronze", "Gold"]
-
-
 def test_a_libsvm_model_counts_indices_that_it_lacks(cli):
     head = "svm_type epsilon_svr\nkernel_type rbf\ngamma 1\nnr_class 2\ntotal_sv 1\nrho 0\nSV\n"
     Path("m").write_text(head + "1 1:1\n")
     Path("data").write_text("0 1:1\n0 1:1 9:2\n0 0:1 1:1\n")
     answers = np.array(cli("predict m data").stdout.split(), float)
     np.testing.assert_allclose(answers, np.exp([0, -4, -1]), rtol=1e-6)
-
-
-def test_after_decimal_commas_a_lone_point_is_not_guessed(cli):
-    Path("a.csv").write_text("w;p;y\n900;1,5;a\n1.200;2,5;a\n3.400;1,7;b\n4.100;2,1;b\n")
-    cli("train a.csv -o m -C 10 --gamma 0.1")
-    Path("new.csv").write_text("w;p\n3.400;2\n")
-    assert "--decimal" in cli.error("predict m new.csv")
-    assert predicted(cli, "new.csv --decimal ,")["prediction"].tolist() == ["b"]
-    Path("new.csv").write_text("w,p\n3.400,2.5\n3400,2\n")
-    assert predicted(cli, "new.csv")["prediction"].tolist() == ["a", "b"]
 
 
 @pytest.mark.parametrize(

@@ -110,3 +110,8 @@ def test_what_only_resembles_a_date(word):
 def test_a_short_year_falls_in_a_fixed_century():
     short, full = ["1/31/49", "1/31/50"], ["2049-01-31", "1950-01-31"]
     assert read(short, "date").tolist() == read(full, "date").tolist()
+
+
+def test_seasons_are_not_months():
+    assert not are_dates(["2009-10", "2010-11", "2011-12"])
+    assert are_dates(["2010-10", "2010-11", "2010-12"])

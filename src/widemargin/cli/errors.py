@@ -13,13 +13,13 @@ from typing import Any
 
 import typer
 
-DAMAGED = (EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile, csv.Error)
-EXPECTED = (ValueError, OSError, ImportError, MemoryError, RuntimeError, *DAMAGED)
+DAMAGED = (EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile)
+EXPECTED = (ValueError, csv.Error, OSError, ImportError, MemoryError, RuntimeError, *DAMAGED)
 
 
 @contextmanager
 def reported(path: Path | None = None, notices: Sequence[str] = ()) -> Iterator[None]:
-    """End the command on bad input, naming the file, with any `notices` of how it was read."""
+    """End the command on bad input, naming the file, below any `notices` of how it was read."""
     with warnings.catch_warnings():
         warnings.showwarning = _show_warning
         try:
@@ -27,9 +27,11 @@ def reported(path: Path | None = None, notices: Sequence[str] = ()) -> Iterator[
         except (typer.Exit, BrokenPipeError):
             raise
         except EXPECTED as error:
-            cause = " ".join([_cause(error), *notices])
+            for notice in notices:
+                say(notice)
+            cause, name = _cause(error), "standard input" if str(path) == "-" else path
             is_named = path is None or cause.startswith((f"{path}:", f"{path} "))
-            say(f"error: {cause}" if is_named else f"error: {path}: {cause}")
+            say(f"error: {cause}" if is_named else f"error: {name}: {cause}")
             raise typer.Exit(1) from None
 
 
@@ -43,8 +45,10 @@ def _cause(error: BaseException) -> str:
     if isinstance(error, UnicodeDecodeError):
         return (
             f"This is not {error.encoding} text. If it is text, name its --encoding; if it is a "
-            "workbook, Parquet or compressed, give it that extension."
+            "workbook, Parquet or compressed, give it that extension or name its --input-format."
         )
+    if isinstance(error, csv.Error):
+        return f"A cell is too long ({error}). If a quote is never closed, pass --quote none."
     if isinstance(error, MemoryError):
         return f"There is not enough memory. {error}"
     if isinstance(error, DAMAGED):

@@ -14,7 +14,8 @@ def source(
         Path,
         Argument(
             metavar="DATA",
-            help="A CSV, TSV, Excel, Parquet, ARFF or LIBSVM file, compressed or not.",
+            help="A CSV, TSV, Excel, Parquet, ARFF or LIBSVM file, compressed or not; "
+            "- reads standard input.",
             readable=False,
         ),
     ],
@@ -24,6 +25,7 @@ def source(
     ] = None,
     encoding: Annotated[str | None, _file(help="Such as cp1251 or shift_jis.")] = None,
     delimiter: Annotated[str | None, _file(help="The character between cells, or 'tab'.")] = None,
+    quote: Annotated[str | None, _file(help="The character around cells, or 'none'.")] = None,
     header: Annotated[
         bool | None, _file("--header/--no-header", help="Whether the first row holds names.")
     ] = None,
@@ -38,8 +40,19 @@ def source(
     ] = None,
 ) -> Any:
     from widemargin.tables.cells import Spelling
-    from widemargin.tables.read.formats import Source
+    from widemargin.tables.read.streams import Source
 
     delimiter = "\t" if delimiter in ("tab", "\\t") else delimiter
+    if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
+        raise ValueError(f"--delimiter takes one character or 'tab'; got {delimiter!r}.")
+    quote = "" if quote == "none" else quote
+    if quote and (len(quote) != 1 or quote in f"{delimiter or ',;|'} \t\r\n"):
+        raise ValueError(
+            f"--quote takes one character that is no delimiter, or 'none'; got {quote!r}."
+        )
+    try:
+        "".encode(encoding or "utf-8")
+    except LookupError:
+        raise ValueError(f"--encoding {encoding!r} is not a known encoding.") from None
     spelling = Spelling(decimal, day_first, tuple(missing or ()))
-    return Source(data, input_format, encoding, delimiter, header, skip, sheet, spelling)
+    return Source(data, input_format, encoding, delimiter, header, skip, sheet, spelling, quote)

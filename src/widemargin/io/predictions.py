@@ -7,8 +7,7 @@ from typing import IO
 import pandas as pd
 
 from widemargin.tables.cells import is_number
-from widemargin.tables.read.formats import FORMATS
-from widemargin.tables.read.streams import DECOMPRESSORS
+from widemargin.tables.read.streams import DECOMPRESSORS, FORMATS
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 

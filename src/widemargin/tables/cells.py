@@ -60,14 +60,11 @@ class Spelling:
         words = table.select_dtypes(exclude=["number", "bool", "datetime", "datetimetz"])
         sample = words.iloc[:: 1 + words.size // SAMPLE_CELLS].to_numpy(object).T.tolist()
         columns = [{text(cell) for cell in cells if isinstance(cell, str)} for cells in sample]
-        decimal, day_first = self.decimal, self.day_first
-        if decimal is None:
-            marked = [[w for w in words if "." in w or "," in w] for words in columns]
-            decimal = "".join(_sole_readings(marked, _number, ".,")) or None
-        if day_first is None:
-            ordered = [list(filter(_ORDERED.search, words)) for words in columns]
-            orders = _sole_readings(ordered, _day, (False, True))
-            day_first = orders[0] if len(orders) == 1 else None
+        marked = [[w for w in ws if "." in w or "," in w] for ws in columns if not self.decimal]
+        decimal = self.decimal or "".join(_sole_readings(marked, _number, ".,")) or None
+        ordered = [list(filter(_ORDERED.search, ws)) for ws in columns if self.day_first is None]
+        orders = _sole_readings(ordered, _day, (False, True))
+        day_first = orders[0] if len(orders) == 1 else self.day_first
         return replace(self, decimal=decimal, day_first=day_first)
 
 
@@ -126,7 +123,10 @@ def numbers(cells: pd.Series, spelling: Spelling) -> tuple[np.ndarray, np.ndarra
 def days(cells: pd.Series, spelling: Spelling) -> tuple[np.ndarray, np.ndarray]:
     """Days since 1970 in UTC, NaN where missing or unreadable, and which are unreadable."""
     if cells.dtype.kind == "M":
-        return _as_days(pd.to_datetime(cells, utc=True)), np.zeros(len(cells), bool)
+        moments = pd.to_datetime(cells, utc=True).dt.tz_localize(None).to_numpy("datetime64[ms]")
+        return (moments - np.datetime64(0, "ms")) / np.timedelta64(1, "D"), np.zeros(
+            len(cells), bool
+        )
     doubt = "may start with the day or the month. Say which: --day-first or --month-first."
     orders = (bool(spelling.day_first), not spelling.day_first)
     return _either(cells, spelling, _days, orders, doubt if spelling.day_first is None else None)
@@ -166,9 +166,10 @@ def is_quantity(word: str) -> bool:
 
 
 def are_dates(words: list[str]) -> bool:
-    """One full date tells. A month may be a code, such as the season 2011-12, so all must be."""
+    """One full date tells. A month may be a code, so all must be, and not all seasons."""
     months = (_MONTH.fullmatch(word) and np.isfinite(_day(word, False)) for word in words)
-    return any(map(is_date, words)) or (bool(words) and all(months))
+    seasons = (w[:4].isdecimal() and w[5:] == str(int(w[:4]) + 1)[2:] for w in words)  # 2010-11
+    return any(map(is_date, words)) or (all(months) and not all(seasons))
 
 
 def plain_numbers(words: list[Any], mark: str | None) -> np.ndarray | None:
@@ -190,11 +191,7 @@ def read_numbers(words: list[str], mark: str) -> np.ndarray:
 
 
 def _either(
-    cells: pd.Series,
-    spelling: Spelling,
-    read: Callable[[list[str], Any], np.ndarray],
-    conventions: tuple[Any, Any],
-    doubt: str | None,
+    cells: pd.Series, spelling: Spelling, read: Callable, conventions: tuple, doubt: str | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """The column under the convention that reads it, or that leaves fewer cells to complain of.
 
@@ -218,9 +215,7 @@ def _either(
     return values[codes], bad[codes]
 
 
-def _sole_readings(
-    columns: list[list[str]], read: Callable[[str, Any], float], conventions: Any
-) -> list[Any]:
+def _sole_readings(columns: list[list[str]], read: Callable, conventions: Any) -> list[Any]:
     """Each convention that reads some column which the other cannot."""
     fits = [[c for c in conventions if all(np.isfinite(read(w, c)) for w in ws)] for ws in columns]
     return [convention for convention in conventions if [convention] in fits]
@@ -262,8 +257,3 @@ def _day(word: str, day_first: bool, default: datetime = datetime(1, 1, 1)) -> f
     in_order = not ordered or int(ordered[1]) == (moment.day if day_first else moment.month)
     has_year = moment.year > 1000 and str(moment.year)[2:] in word
     return seconds / 86400 if in_order and has_year else np.nan
-
-
-def _as_days(moments: pd.Series) -> np.ndarray:
-    since = moments.dt.tz_localize(None).to_numpy("datetime64[ms]") - np.datetime64(0, "ms")
-    return since / np.timedelta64(1, "D")

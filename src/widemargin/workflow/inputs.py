@@ -1,6 +1,8 @@
 """Matching a new file to a fitted model, a chunk at a time."""
 
+import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,9 +17,11 @@ from widemargin.tables.cells import Spelling
 from widemargin.tables.dataset import column_named, without_empty_edge
 from widemargin.tables.pipeline import Pipeline, Task
 from widemargin.tables.preparation import Preparation, find, listed, select
-from widemargin.tables.read.formats import Source, read_chunks
+from widemargin.tables.read.formats import read_chunks
 from widemargin.tables.read.grid import Notify, numbered
+from widemargin.tables.read.header import Known
 from widemargin.tables.read.libsvm import aligned, read_matrices
+from widemargin.tables.read.streams import Source
 
 CHUNK_FEATURES = 4_000_000
 
@@ -69,15 +73,16 @@ def _libsvm_batches(model: Pipeline, source: Source, notify: Notify) -> Iterator
     if isinstance(model.estimator, Imported):
         # LIBSVM counts the indices that no support vector has, and so do its models here.
         first = model.estimator.first_index_
-        for X, labels in read_matrices(source):
+        for X, labels in read_matrices(source, notify):
             parts = aligned(X, first, max(width, X.shape[1] - first)), X[:, :first]
             yield Batch(sparse.hstack(parts, "csr"), labels.to_frame(), "label", source.spelling)
         return
     # Only a model trained by the command knows the base, so for others the file must show it.
-    if not model.training and any((X.indices == 0).any() for X, _ in read_matrices(source)):
+    ahead = read_matrices(source, lambda _: None)
+    if not model.training and any((X.indices == 0).any() for X, _ in ahead):
         first = 0
     unseen = 0
-    for X, labels in read_matrices(source):
+    for X, labels in read_matrices(source, notify):
         known = aligned(X, first, width)
         unseen += X.count_nonzero() - known.count_nonzero()
         features = model.preparation.transform(known)
@@ -93,17 +98,13 @@ def _table_batches(
     model: Pipeline, source: Source, target: str | None, notify: Notify
 ) -> Iterator[Batch]:
     preparation, spelling, names = model.preparation, source.spelling, None
-    expected = [column.name for column in preparation.columns or ()]
-    expected = expected or list(getattr(model.estimator, "feature_names_in_", ()))
     unseen: dict[str, list[str]] = {}
-    expected = [name for name in expected if not cells.is_number(name)]
-    categories = {category for column in preparation.used for category in column.categories}
-    for chunk in read_chunks(source, expected, notify, categories):
+    for chunk in read_chunks(source, _known(model), notify):
         if names is None:
             names = _names(model, chunk, notify)
             target = _target(model, names, target)
         chunk = chunk.set_axis(names, axis=1)
-        spelling = spelling.settled_by(chunk)
+        spelling = _with_trained_mark(spelling.settled_by(chunk), preparation, chunk, notify)
         size = max(CHUNK_FEATURES // len(preparation.scale), 1)
         for start in range(0, len(chunk), size):
             table, complete = chunk.iloc[start : start + size], preparation.completed(spelling)
@@ -115,6 +116,30 @@ def _table_batches(
             yield Batch(features, table, target, complete)
     for name, words in unseen.items():
         notify(f"The column {name!r} has values that the model does not know: {listed(words)}.")
+
+
+def _known(model: Pipeline) -> Known:
+    columns = model.preparation.columns or ()
+    named = [c.name for j, c in enumerate(columns) if c.kind != "unused" and c.name != numbered(j)]
+    names = named if columns else list(getattr(model.estimator, "feature_names_in_", ()))
+    categories = {category for column in columns for category in column.categories}
+    return Known(names, categories.union(model.labels), of_model=True)
+
+
+def _with_trained_mark(
+    spelling: Spelling, preparation: Preparation, table: pd.DataFrame, notify: Notify
+) -> Spelling:
+    """Where a file does not show what 1,234 means, it means what it did in training."""
+    mark = preparation.spelling.decimal
+    if spelling.decimal or mark not in (".", ","):
+        return spelling
+    names = [column.name for column in preparation.used if column.kind == "number"]
+    words = select(table, names).select_dtypes(exclude="number").to_numpy(object).ravel()
+    found = re.search(rf"\S*\d[,{'.' * (mark == ',')}]\d{{3}}\b", " ".join(map(str, words)))
+    if found is None:
+        return spelling
+    notify(f"Read {found[0]!r} with the training file's decimal mark, {mark!r}. See --decimal.")
+    return replace(spelling, decimal=mark)
 
 
 def _names(model: Pipeline, table: pd.DataFrame, notify: Notify) -> list[str]:

@@ -8,9 +8,11 @@ from scipy import sparse
 from widemargin.tables import cells
 from widemargin.tables.dataset import Dataset, Roles, from_table
 from widemargin.tables.pipeline import Task
-from widemargin.tables.read.formats import Source, read_chunks
+from widemargin.tables.read.formats import read_chunks
 from widemargin.tables.read.grid import Notify
+from widemargin.tables.read.header import Known
 from widemargin.tables.read.libsvm import aligned, read_matrices
+from widemargin.tables.read.streams import Source
 from widemargin.tables.target import read_target
 
 DENSE_SHARE = 0.5
@@ -18,10 +20,7 @@ DENSE_SHARE = 0.5
 
 def read_dataset(source: Source, roles: Roles, kernel: str, notify: Notify) -> Dataset:
     if source.resolved_format() != "libsvm":
-        names = [roles.target, roles.weight, *roles.ignore, *roles.categorical, *roles.numeric]
-        expected = [name for name in names if name and not cells.is_number(name)]
-        table = pd.concat(list(read_chunks(source, expected, notify)))
-        return from_table(table, roles, kernel, source.spelling, notify)
+        return from_table(_table(source, roles, notify), roles, kernel, source.spelling, notify)
     if roles != Roles(task=roles.task):
         raise ValueError(
             "A LIBSVM file has no columns to name with --target, --ignore and the like."
@@ -31,8 +30,28 @@ def read_dataset(source: Source, roles: Roles, kernel: str, notify: Notify) -> D
     return _from_libsvm(source, roles.task, notify)
 
 
+def _table(source: Source, roles: Roles, notify: Notify) -> pd.DataFrame:
+    """The whole file, in which a column of digits that its format calls text holds categories."""
+    lists = ",".join([*roles.ignore, *roles.categorical, *roles.numeric]).split(",")
+    names = [n for n in (roles.target, roles.weight, *lists) if n and not cells.is_number(n)]
+    chunks = list(read_chunks(source, Known(names), notify))
+    table = pd.concat(chunks)
+    # A workbook without a single column of numbers was pasted from text, and declares nothing.
+    if source.resolved_format() == "excel" and not table.select_dtypes("number").count().any():
+        return table
+    for position, (name, dtype) in enumerate(chunks[0].dtypes.items()):
+        values = table.iloc[:, position]
+        words = set(cells.distinct(values, source.spelling)[1]) if dtype.name == "string" else {""}
+        is_code = "".join(words).isdecimal()
+        if is_code or dtype.name == "category":  # chunks with other categories lose that dtype
+            table.isetitem(position, values.astype("category"))
+        if is_code and name not in names:
+            notify(f"The file stores {name!r} as text, so it is read as categories. See --numeric.")
+    return table
+
+
 def _from_libsvm(source: Source, task: Task | None, notify: Notify) -> Dataset:
-    parts, labels = zip(*read_matrices(source), strict=True)
+    parts, labels = zip(*read_matrices(source, notify), strict=True)
     if not any(part.nnz for part in parts):
         raise ValueError("No line has an index:value pair, so there is nothing to learn from.")
     first_index = 0 if any((part.indices == 0).any() for part in parts) else 1

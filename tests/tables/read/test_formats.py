@@ -3,16 +3,20 @@ import csv
 import gzip
 import io
 import lzma
+import tempfile
 import zipfile
+from decimal import Decimal
 
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from widemargin.tables.cells import Spelling, quantities, texts
 from widemargin.tables.read import grid
-from widemargin.tables.read.formats import Source, read_chunks
+from widemargin.tables.read.formats import read_chunks
+from widemargin.tables.read.header import Known
+from widemargin.tables.read.streams import Source
 from widemargin.tables.survey import kind_of
 
 ROWS = [[f"{i}.5", ["Zürich", "Oslo, sør"][i % 2], "yes" if i % 3 else "no"] for i in range(12)]
@@ -32,7 +36,7 @@ COMMAS = [[size.replace(".", ","), *rest] for size, *rest in ROWS]
 def read(path, content=None, names=(), **options):
     if content is not None:
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-    return pd.concat(list(read_chunks(Source(path, **options), names, lambda _: None)))
+    return pd.concat(list(read_chunks(Source(path, **options), Known(names), lambda _: None)))
 
 
 def assert_is_the_table(table, names=NAMES):
@@ -132,7 +136,7 @@ def test_digits_in_utf_16_without_its_mark_are_read_or_name_the_option(tmp_path,
 def test_a_header_with_numbers_gets_a_notice(tmp_path):
     (tmp_path / "a.csv").write_text("about 3,4\n5,6\n")
     notices = []
-    list(read_chunks(Source(tmp_path / "a.csv"), (), notices.append))
+    list(read_chunks(Source(tmp_path / "a.csv"), Known(), notices.append))
     assert "--no-header" in notices[0]
 
 
@@ -197,31 +201,19 @@ def test_arff_with_strings_dates_and_codes(tmp_path):
         ("a.csv", "a,b\n", "no rows"),
         ("a.csv", CLEAN.replace("3.5,", "3,5,"), "line 5 has 4 cells"),
         ("a.csv", CLEAN.replace("4.5,Zürich,", "4.5,"), "line 6 has 2 cells"),
-        ("a.csv", 'a,b\n1,x\n2,"y\n3,z\n', "line 3 opens a quotation mark"),
+        (
+            "a.csv",
+            "a,b\n" + "1,xxxxxxx\n" * 4000 + '2,"y\n3,z\n',
+            "line 4002 never closes its quote",
+        ),
         ("a.json", '[{"a": 1, "b": 2}]', "JSON is not read"),
         ("a.xlsx", CLEAN, "not a workbook.*--input-format csv"),
     ],
+    ids=lambda value: value[:30],
 )
 def test_a_broken_file_names_its_fault(tmp_path, name, content, cause):
     with pytest.raises(ValueError, match=cause):
         read(tmp_path / name, content)
-
-
-@pytest.mark.parametrize(
-    ("content", "lines", "count"),
-    [
-        ("a,b\n1,x\na,b\n2,y\n,\n3,z\n", [2, 4, 6], 2),
-        ("a,b\n1,x\n\n2,y\n,\n,\n", [2, 4], 0),
-        ("0,1,2,a\n5,5,5,b\n0,1,2,a\n", [2, 3], 0),
-    ],
-)
-def test_rows_skipped_within_a_table_get_a_notice(tmp_path, content, lines, count):
-    (tmp_path / "a.csv").write_text(content)
-    notices = []
-    (table,) = read_chunks(Source(tmp_path / "a.csv"), ["a"], notices.append)
-    assert table.index.tolist() == lines
-    notice = f"Skipped empty rows or repeated headers: {count}, the first at line 3."
-    assert notices == [notice] * bool(count)
 
 
 def test_chunks_lose_no_row(tmp_path, monkeypatch):
@@ -266,3 +258,226 @@ def test_numbers_are_found_under_any_title(tmp_path_factory, values, marks, titl
 def test_a_table_without_an_extension_is_not_libsvm(tmp_path, content):
     (tmp_path / "data").write_text(content)
     assert Source(tmp_path / "data").resolved_format() == "csv"
+
+
+def read_noting(path, content, **options):
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    notices = []
+    table = pd.concat(list(read_chunks(Source(path, **options), Known(), notices.append)))
+    return table, " ".join(notices)
+
+
+def test_a_stray_quote_loses_no_row(tmp_path):
+    rows = [[size, f"note {size}", sold] for size, _, sold in ROWS]
+    rows[3][1], rows[5][1] = '"never closed', 'said "hi" twice'
+    table, notices = read_noting(tmp_path / "a.tsv", "\n".join(map("\t".join, [NAMES, *rows])))
+    assert table.to_numpy().tolist() == rows
+    assert "--quote" in notices
+
+
+def test_a_stray_quote_far_into_a_file_gets_a_notice_and_an_option(tmp_path):
+    content = "a,b\n" + "1,xxxxxxx\n" * 4000 + '2,"y\n3,z\n4,5"\n6,w\n'
+    assert "lines 4002 to 4004. --quote none" in read_noting(tmp_path / "a.csv", content)[1]
+    assert len(read(tmp_path / "a.csv", quote="")) == 4004
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        (written([NAMES, *ROWS], quotechar="'"), {}),
+        (written([NAMES, *ROWS], quotechar="^"), {"quote": "^"}),
+        (CLEAN.replace("3.5", "3.5\0"), {}),
+    ],
+)
+def test_other_quotes_and_a_nul(tmp_path, content, options):
+    assert_is_the_table(read(tmp_path / "a.csv", content, **options))
+
+
+def test_quotes_escaped_as_r_does(tmp_path):
+    content = '"a" "b"\n' + '1 "a \\"big\\" one"\n2 "a 5\\" pipe"\n'
+    assert read(tmp_path / "a.txt", content)["b"].tolist() == ['a "big" one', 'a 5" pipe']
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["900", "902", "904", "kind"],
+        ["900", "902", "kind"],
+        ["1100.5", "1098.5", "1096.5", "fat"],
+        [str(400 + 3 * j // 2) for j in range(12)],
+    ],
+)
+@pytest.mark.parametrize("scale", [0.01, 150])
+def test_a_spectrum_has_wavelengths_for_names(tmp_path, names, scale):
+    def cell(i, j):
+        return "ab"[i % 2] if names[j] == "kind" else f"{(7 * i + 5 * j) % 13 * scale + 0.25:.2f}"
+
+    rows = [[cell(i, j) for j in range(len(names))] for i in range(12)]
+    table, notices = read_noting(tmp_path / "a.csv", written([names, *rows]))
+    assert (table.columns.tolist(), len(table)) == (names, 12)
+    assert "--no-header" in notices
+    assert len(read(tmp_path / "a.csv", written(rows))) == 12
+
+
+def test_a_counting_table_has_no_header(tmp_path):
+    rows = [[3 * i + 1, 3 * i + 2, 3 * i + 3] for i in range(6)]
+    assert len(read(tmp_path / "a.csv", written(rows))) == 6
+
+
+def test_an_encoding_other_than_utf_8_gets_a_notice(tmp_path):
+    assert read_noting(tmp_path / "a.csv", CLEAN)[1] == ""
+    notices = read_noting(tmp_path / "a.csv", CLEAN.encode("cp1252"))[1]
+    assert "1252, not UTF-8. --encoding" in notices
+
+
+def test_one_windows_byte_in_utf_8_is_not_passed_in_silence(tmp_path):
+    try:
+        said = read_noting(tmp_path / "a.csv", CLEAN.encode() + b"1.5,Z\xfcrich,no\n")[1]
+    except UnicodeDecodeError:  # which the command turns into an error that names the option
+        said = "--encoding"
+    assert "--encoding" in said
+
+
+def test_row_names_from_r_need_not_count_from_one(tmp_path):
+    table = read(tmp_path / "a.csv", '"u","v","y"\n"140",0.1,0.2,1\n"Fiat 128",0.3,0.4,0\n')
+    assert table.to_dict("list") == {
+        "column 1": ["140", "Fiat 128"],
+        "u": ["0.1", "0.3"],
+        "v": ["0.2", "0.4"],
+        "y": ["1", "0"],
+    }
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "1.5\t2\ta\n2.5\t\t3\tb\n3.5\t4\ta\n",
+        "  1.5   2  a\n  2.5   3  b \n  3.5   4  a\n",
+        '1.5   2\t"a"\n2.5   3\t"b"\n3.5   4\t"a"\n',
+    ],
+)
+def test_runs_of_blanks_separate_aligned_columns(tmp_path, content):
+    expected = [["1.5", "2", "a"], ["2.5", "3", "b"], ["3.5", "4", "a"]]
+    assert read(tmp_path / "a.data", content).to_numpy().tolist() == expected
+
+
+def test_a_gap_between_tabs_is_a_missing_value(tmp_path):
+    table = read(tmp_path / "a.data", "1\t\t3\n\t5\t6\n7\t8\t\n")
+    assert table.to_numpy().tolist() == [["1", "", "3"], ["", "5", "6"], ["7", "8", ""]]
+
+
+def test_one_column_of_decimal_commas(tmp_path):
+    assert read(tmp_path / "a.csv", "size\n1,5\n2,25\n")["size"].tolist() == ["1,5", "2,25"]
+    assert "decimal commas" in read_noting(tmp_path / "a.csv", "1,5\n2,25\n")[1]
+
+
+def test_repeated_names_are_numbered_as_by_pandas(tmp_path):
+    content = "AC,FM,AC,y\n1,2,3,a\n"
+    table, notices = read_noting(tmp_path / "a.csv", content)
+    assert table.columns.tolist() == pd.read_csv(io.StringIO(content)).columns.tolist()
+    assert "'AC.1'" in notices
+
+
+def test_every_line_is_data_or_the_header_or_in_a_notice(tmp_path):
+    lines = ["Sales", "size,city,sold", "m2,,", "1.5,Oslo,yes", "", "2.5,Oslo,no", "Total,4,"]
+    lines += [",,", "Second year,,", "size,city,sold", "m2,,", '3.5,"Oslo', 'sør",no', "See p. 3"]
+    lines[-1:-1] = ["4.5,Bern,no"] * 6
+    table, notices = read_noting(tmp_path / "a.csv", "\n".join(lines))
+    assert table.index.tolist() == [4, 6, 12, *range(14, 20)]
+    for notice in (
+        "what stands above line 2",
+        "lines 3, 7, 9, 11, 20 (a title",
+        "lines 5, 8 (empty)",
+        "line 10 (the header again)",
+        "over lines 12 to 13",
+    ):
+        assert notice in notices
+
+
+def test_no_temporary_folder_is_needed(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "absent"))
+    assert_is_the_table(read(tmp_path / "a.csv", CLEAN))
+
+
+@pytest.mark.parametrize(
+    ("pattern", "cell", "moment"),
+    [
+        ("yyMMdd", "930115", "1993-01-15"),
+        ("yyMMdd", "550115", "1955-01-15"),
+        ("dd/MM/yyyy", "01/02/2020", "2020-02-01"),
+        ("\"d MMM yyyy 'at' h a\"", "'3 Feb 2020 at 6 PM'", "2020-02-03 18:00"),
+        ("'yyyy-MM-dd HH:mm Z'", "'2020-02-03 07:30 +0130'", "2020-02-03 06:00"),
+        ("yyyy", "1999", "1999-01-01"),
+        ("", "2020-02-03T06:00:00", "2020-02-03 06:00"),
+    ],
+)
+def test_arff_dates_follow_their_pattern(tmp_path, pattern, cell, moment):
+    content = f"@relation r\n@attribute day date {pattern}\n@data\n{cell}\n?\n"
+    days = read(tmp_path / "a.arff", content)["day"]
+    assert kind_of(days, Spelling(), "", print) == "date"
+    expected = (pd.Timestamp(moment) - pd.Timestamp(0)) / pd.Timedelta(days=1)
+    assert quantities(days, "date", Spelling())[0] == expected
+
+
+def test_arff_under_another_name_with_ranges_fractions_and_last_commas(tmp_path):
+    content = "% note\n@relation r\n@attribute n integer [0, 9]\n@attribute y {0, 1}\n@data\n"
+    table = read(tmp_path / "a.dat", content + "1.7,0,\n2,1\n")
+    assert table.to_dict("list") == {"n": [1.7, 2], "y": ["0", "1"]}
+    with pytest.raises(ValueError, match=r"line 6 is not valid ARFF.*5%"):
+        read(tmp_path / "a.dat", content + "1,5%\n")
+
+
+def test_stored_numbers_have_no_spelling(tmp_path):
+    table = pd.DataFrame({"x": [1.234, 2.345, None], "y": "a"})
+    table.to_excel(tmp_path / "a.xlsx", index=False, na_rep="NA")
+    table.assign(x=[Decimal("1.234"), Decimal("2.345"), None]).to_parquet(tmp_path / "a.parquet")
+    for name in ("a.xlsx", "a.parquet"):
+        values = quantities(read(tmp_path / name)["x"], "number", Spelling(","))
+        assert values[:2].tolist() == [1.234, 2.345]
+
+
+def test_the_sheet_with_the_names_or_else_the_first_visible_table(tmp_path):
+    table = pd.read_csv(io.StringIO(CLEAN))
+    notes = pd.DataFrame({"Name": [*NAMES, "price"], "Meaning": ["Area", "Town", "Done", "Euros"]})
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+        sheets = {"Old": table[:5], "Notes": notes, "Data": table, "More": table.assign(price=1)}
+        for name, sheet in sheets.items():
+            sheet.to_excel(book, sheet_name=name, index=False)
+        book.sheets["Old"].sheet_state = "hidden"
+    assert read(tmp_path / "a.xlsx").shape == (12, 3)
+    assert read(tmp_path / "a.xlsx", names=["sold"]).shape == (12, 3)
+    assert read(tmp_path / "a.xlsx", names=["price"]).shape == (12, 4)
+    with pytest.raises(ValueError, match="'Old', 'Notes', 'Data', 'More' has 'cost'"):
+        read(tmp_path / "a.xlsx", names=["cost"])
+
+
+WORDS = ["O'Neil", '5" pipe', "a, b and c", 'say "hi"', "x;y", "two\nlines", "Köln", "a|b"]
+
+
+@settings(max_examples=150, deadline=None, derandomize=True)
+@given(
+    st.randoms(use_true_random=False),
+    st.sampled_from([",.", ";,", ";.", "\t.", "\t,", "|.", " ."]),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    st.sampled_from(["\n", "\r\n"]),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+    st.sampled_from([[], [["Sales"]], [["Sales of 2024"], []]]),
+    st.booleans(),
+)
+def test_a_table_in_a_random_dialect_is_read_back(
+    tmp_path_factory, random, marks, quoting, ending, encoding, title, has_header
+):
+    makers = [
+        lambda: f"{random.randint(1, 9999) / 100:.2f}".replace(".", marks[1]),
+        lambda: str(random.randint(10, 200)),
+        lambda: random.choice(WORDS),
+        lambda: f"2024-0{random.randint(1, 9)}-15 10:30",
+    ]
+    makers = [makers[1], *(random.choice(makers) for _ in range(random.randint(2, 5)))]
+    names = [f"name_{j}" for j in range(len(makers))]
+    rows = [[make() for make in makers] for _ in range(random.randint(8, 20))]
+    dialect = {"delimiter": marks[0], "quoting": quoting, "lineterminator": ending}
+    content = written(title + [names] * has_header + rows, **dialect).encode(encoding)
+    table = read(tmp_path_factory.getbasetemp() / "any.txt", content)
+    assert table.to_numpy().tolist() == rows
+    assert (table.columns.tolist() == names) == has_header

@@ -7,14 +7,14 @@ from hypothesis.extra.numpy import arrays
 from scipy import sparse
 
 from widemargin.tables.read import libsvm as libsvm_data
-from widemargin.tables.read.formats import Source
 from widemargin.tables.read.libsvm import aligned, read_matrices
+from widemargin.tables.read.streams import Source
 
 
 def read(path, content, width=3):
     path.write_text(content, encoding="utf-8")
     assert Source(path).resolved_format() == "libsvm"
-    parts, labels = zip(*read_matrices(Source(path)), strict=True)
+    parts, labels = zip(*read_matrices(Source(path), print), strict=True)
     return sparse.vstack([aligned(X, 1, width) for X in parts]).toarray(), pd.concat(labels)
 
 

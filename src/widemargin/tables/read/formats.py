@@ -1,198 +1,139 @@
-"""Reading CSV, Excel, Parquet and ARFF files as a stream of DataFrames."""
+"""CSV, Excel, Parquet and ARFF files as DataFrames. A declared type shows in the dtype."""
 
-import csv
 import io
 import re
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
-from functools import cached_property
-from inspect import GEN_CLOSED, getgeneratorstate
-from itertools import dropwhile, islice
-from pathlib import Path
-from typing import IO
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import islice
+from typing import Any
 
 import pandas as pd
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 from sklearn.externals import _arff
 
-from widemargin.tables.cells import Spelling, text
+from widemargin.tables.cells import is_missing, text
 from widemargin.tables.preparation import find, listed
-from widemargin.tables.read.grid import CHUNK_CELLS, Notify, Row, frames
-from widemargin.tables.read.header import Known
-from widemargin.tables.read.libsvm import accepts
-from widemargin.tables.read.sniffer import sniff_delimiter
-from widemargin.tables.read.streams import detected_encoding, inner_suffix, open_bytes
+from widemargin.tables.read.grid import CHUNK_CELLS, Notify, frames
+from widemargin.tables.read.header import Head, Known, Row
+from widemargin.tables.read.streams import Source
 
-FORMATS = {
-    **dict.fromkeys([".csv", ".tsv", ".tab"], "csv"),
-    **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], "excel"),
-    **dict.fromkeys([".parquet", ".pq"], "parquet"),
-    **dict.fromkeys([".svm", ".libsvm", ".svmlight"], "libsvm"),
-    ".arff": "arff",
-}
-SAMPLE_CHARACTERS = 1 << 18
-SAMPLE_LINES = 100
-MAX_CELL_CHARACTERS = 10_000_000
+ATTRIBUTE = re.compile(r"""(?i)(@attribute\s+(?:'.*?'|".*?"|\S+))\s+([a-z]+)\s*(['"]?)(.*)\3""")
+# The fields of Java's date patterns, which ARFF uses, in strptime's letters.
+DATE_FIELDS = {"yy": "y", "MMM": "b", "MMMM": "B", "EEEE": "A"}
+DATE_FIELDS |= dict(zip("yMdDHhmsSaEZXz", "YmdjHIMSfpazzz", strict=True))
 
 
-@dataclass(frozen=True)
-class Source:
-    """A data file, and what the user said about how to read it."""
-
-    path: Path
-    format: str | None = None
-    encoding: str | None = None
-    delimiter: str | None = None
-    header: bool | None = None
-    skip: int | None = None
-    sheet: str | None = None
-    spelling: Spelling = field(default_factory=Spelling)
-
-    def __post_init__(self) -> None:
-        if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
-            raise ValueError(f"--delimiter takes one character or 'tab'; got {self.delimiter!r}.")
-        try:
-            "".encode(self.encoding or "utf-8")
-        except LookupError:
-            raise ValueError(f"--encoding {self.encoding!r} is not a known encoding.") from None
-
-    def resolved_format(self) -> str:
-        """LIBSVM files seldom have an extension, so without a known one their reader is asked."""
-        suffix = inner_suffix(self.path)
-        format = self.format or FORMATS.get(suffix)
-        if format is None and suffix in (".json", ".jsonl", ".ndjson"):
-            raise ValueError("JSON is not read. Save the table as CSV, Excel or Parquet.")
-        format = format or ("libsvm" if any(map(accepts, self.sample())) else "csv")
-        for option, formats in (
-            ("encoding", ("csv", "arff", "libsvm")),
-            ("delimiter", ("csv",)),
-            ("header", ("csv", "excel")),
-            ("skip", ("csv", "excel")),
-            ("sheet", ("excel",)),
-        ):
-            if format not in formats and getattr(self, option) != getattr(Source, option):
-                raise ValueError(f"--{option} does not apply to a file in {format} format.")
-        return format
-
-    def open_text(self) -> IO[str]:
-        return io.TextIOWrapper(open_bytes(self.path), self._encoding)
-
-    def sample(self) -> list[str]:
-        with self.open_text() as file:
-            lines = file.readlines(SAMPLE_CHARACTERS)
-        if re.match("\0?([^\0]\0){3}", "".join(lines)):
-            order = "be" if lines[0][0] == "\0" else "le"
-            raise ValueError(f"This is UTF-16 without its mark. Pass --encoding utf-16-{order}.")
-        return [line for line in lines[self.skip :] if line.strip()][:SAMPLE_LINES]
-
-    @cached_property
-    def _encoding(self) -> str:
-        return self.encoding or detected_encoding(self.path)
-
-
-def read_chunks(
-    source: Source, names: Collection[str], notify: Notify, values: Collection[str] = ()
-) -> Iterator[pd.DataFrame]:
-    """The columns and the categories that the caller expects help to tell a header from data."""
-    format = source.resolved_format()
-    if format in ("parquet", "arff"):
-        chunks = _parquet(source) if format == "parquet" else _arff_table(source)
-    else:
-        rows, unit = (_csv(source), "line") if format == "csv" else (_excel(source, notify), "row")
-        rows = dropwhile(lambda row: row[0] <= (source.skip or 0), rows)
-        known = Known(names, values, source.header, starts_at_top=source.skip is not None)
-        chunks = frames(rows, unit, known, notify)
-    count = 0
-    for chunk in chunks:
-        count += len(chunk)
-        yield chunk
-    if not count:
+def read_chunks(source: Source, known: Known, notify: Notify) -> Iterator[pd.DataFrame]:
+    known = known._replace(header=source.header, skip=source.skip)
+    read = {"excel": _excel, "parquet": _parquet, "arff": _arff_table}.get(source.resolved_format())
+    chunks = (
+        read(source, known, notify)
+        if read
+        else frames(source.rows(known, notify), "line", known, notify)
+    )
+    if (first := next(chunks, None)) is None:
         raise ValueError("The file has no rows of data.")
+    yield first
+    yield from chunks
 
 
-def _csv(source: Source) -> Iterator[Row]:
-    by_name = {".csv": ",", ".tsv": "\t", ".tab": "\t"}.get(inner_suffix(source.path), " ")
-    delimiter = source.delimiter or sniff_delimiter(source.sample()) or by_name
-    csv.field_size_limit(MAX_CELL_CHARACTERS)
-    with source.open_text() as file:
-        lines = (line.strip(" ") if delimiter == " " else line for line in file)
-        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-        last = 0
-        for cells in reader:
-            if getgeneratorstate(lines) == GEN_CLOSED:  # only an open quote reads past the end
-                raise ValueError(f"line {last + 1} opens a quotation mark that is never closed.")
-            yield last + 1, tuple(cells)
-            last = reader.line_num
+def _excel(source: Source, known: Known, notify: Notify) -> Iterator[pd.DataFrame]:
+    def rows(stored: list[list[Any]]) -> Iterator[Row]:
+        return islice(enumerate((tuple(map(text, row)) for row in stored), 1), source.skip, None)
 
+    def rank(position: int) -> tuple[int, bool, float, int, bool]:
+        """The sheet with the names, else the first visible table of numbers, else the largest."""
+        head = Head(rows(book.get_sheet_by_index(position).to_python(False, 300)), known)
+        is_visible = book.sheets_metadata[position].visible == SheetVisibleEnum.Visible
+        is_table = head.numeric and min(head.width, len(head.rows) - head.start - 1) > 1
+        size = float("inf") if is_table else head.width * len(head.rows)
+        found = known.found_in(head.rows[head.start])
+        return found, is_visible and size > 0, size, -position, head.has_header
 
-def _excel(source: Source, notify: Notify) -> Iterator[Row]:
     try:
-        with open_bytes(source.path) as file:
+        with source.open_bytes() as file:
             book = CalamineWorkbook.from_filelike(io.BytesIO(file.read()))
         sheets = book.sheet_names
-        if source.sheet is None:  # the first with two rows and two columns, or else with any cell
-            extents = [min(s.height, s.width, 2) for s in map(book.get_sheet_by_name, sheets)]
-            position: int | None = extents.index(max(extents))
-        else:
-            position = find(source.sheet, sheets)
-        if position is None:
+        if (position := 0 if source.sheet is None else find(source.sheet, sheets)) is None:
             raise ValueError(f"No sheet is named {source.sheet!r}. There are {listed(sheets)}.")
-        if source.sheet is None and len(sheets) > 1:
-            notify(
-                f"Read the sheet {sheets[position]!r} of {listed(sheets)}; --sheet picks another."
-            )
-        rows = book.get_sheet_by_index(position).to_python(skip_empty_area=False)
+        if source.sheet is None and sheets[1:]:
+            found, *_, back, has_header = max(map(rank, range(len(sheets))))
+            if known.names and has_header and not found:
+                raise ValueError(f"None of the sheets {listed(sheets)} has {listed(known.names)}.")
+            position = -back
+            notify(f"Read the sheet {sheets[position]!r} of {listed(sheets)}. See --sheet.")
+        stored = book.get_sheet_by_index(position).to_python(skip_empty_area=False)
     except CalamineError as error:
-        raise ValueError(
-            f"This is not a workbook that can be read ({error}). If it is text under a "
-            "workbook's name, pass --input-format csv."
-        ) from error
-    for number, cells in enumerate(rows, start=1):
-        yield number, tuple(map(text, cells))
+        cause = f"This is not a workbook that can be read ({error})."
+        raise ValueError(f"{cause} If it is text, pass --input-format csv.") from error
+    for table in frames(rows(stored), "row", known, notify):
+        columns = [words for _, words in table.items()]
+        for j, words in enumerate(columns):
+            cells = [None if is_missing(word) else stored[i - 1][j] for i, word in words.items()]
+            if (types := set(map(type, cells)) - {type(None)}) == {str}:
+                columns[j] = words.astype("string")
+            elif types <= {int, float}:
+                columns[j] = pd.Series(cells, words.index, float, words.name).convert_dtypes()
+        yield pd.concat(columns, axis=1)
 
 
-def _parquet(source: Source) -> Iterator[pd.DataFrame]:
+def _parquet(source: Source, *_: Any) -> Iterator[pd.DataFrame]:
     try:
         from pyarrow import parquet, types
     except ImportError as error:
         raise ImportError("Parquet needs PyArrow: pip install 'widemargin[parquet]'.") from error
-    with open_bytes(source.path) as file:
+    kinds = {types.is_decimal: float, types.is_string: "string", types.is_large_string: "string"}
+    with source.open_bytes() as file:
         table, first = parquet.ParquetFile(file), 1
         fields = [f for f in table.schema_arrow if not f.name.startswith("__index_level_")]
+        dtypes = {f.name: dtype for f in fields for test, dtype in kinds.items() if test(f.type)}
         size = max(CHUNK_CELLS // max(len(fields), 1), 1)
         for batch in table.iter_batches(size, columns=[f.name for f in fields]):
-            frame = batch.to_pandas(ignore_metadata=True, integer_object_nulls=True)
+            frame = batch.to_pandas(ignore_metadata=True, integer_object_nulls=True).astype(dtypes)
             for name in (f.name for f in fields if types.is_nested(f.type)):
                 frame[name] = frame[name].map(str)
-            frame.index = pd.RangeIndex(first, first + len(frame), name="row")
-            first += len(frame)
+            frame.index = pd.RangeIndex(first, first := first + len(frame), name="row")
             yield frame.rename(columns=text)
 
 
-def _arff_table(source: Source) -> Iterator[pd.DataFrame]:
-    date = re.compile(r"""^(\s*@attribute\s+(?:'.*?'|".*?"|\S+)\s+)date\b.*""", re.IGNORECASE)
-    with source.open_text() as file:
-        line_number = 0
+def _arff_table(source: Source, _: Known, notify: Notify) -> Iterator[pd.DataFrame]:
+    number, patterns = 0, list[str | None]()
 
-        def lines() -> Iterator[str]:
-            nonlocal line_number
-            for line in file:
-                line_number += 1
-                # The parser knows no dates, and only a space after a keyword.
-                is_keyword = line.lstrip().startswith("@")
-                yield date.sub(r"\1string", line.strip().replace("\t", " ")) if is_keyword else line
+    def lines() -> Iterator[str]:
+        """The parser knows no dates, ranges, tabs or last commas, and cuts 1.7 to an integer."""
+        nonlocal number
+        for line in file:
+            number, line = number + 1, line.strip().removesuffix(",")
+            if line.lower().startswith("@attribute"):
+                kind = match[2].lower() if (match := ATTRIBUTE.fullmatch(line)) else ""
+                patterns.append(match[4] if match and kind == "date" else None)
+                kind = {"integer": "real", "numeric": "real", "date": "string"}.get(kind, kind)
+                line = f"{match[1]} {kind}" if match else line
+            yield line.replace("\t", " ") if line.startswith("@") else line
 
-        try:
+    try:
+        with source.open_text(notify) as file:
             parsed = _arff.load(lines(), return_type=_arff.DENSE_GEN)
-            kinds = {text(name): kind for name, kind in parsed["attributes"]}
-            nominal = {name: "category" for name, kind in kinds.items() if isinstance(kind, list)}
-            rows = ((line_number, cells) for cells in parsed["data"])
+            dtypes = {"REAL": "float", "STRING": "string"}
+            kinds = {text(n): dtypes.get(str(kind), "category") for n, kind in parsed["attributes"]}
+            rows = ((number, list(map(_dated, cells, patterns))) for cells in parsed["data"])
             while chunk := dict(islice(rows, max(CHUNK_CELLS // len(kinds), 1))):
-                index = pd.Index(list(chunk), name="line")
-                yield pd.DataFrame(list(chunk.values()), index, list(kinds)).astype(nominal)
-        except UnicodeError:
-            raise
-        except (_arff.ArffException, ValueError, TypeError) as error:
-            error.line = line_number  # type: ignore[union-attr]
-            cause = str(error)[:200]
-            raise ValueError(f"line {line_number} is not valid ARFF ({cause})") from error
+                index = pd.Index(chunk, name="line")
+                yield pd.DataFrame(chunk.values(), index, list(kinds)).astype(kinds)
+    except UnicodeError:
+        raise
+    except (_arff.ArffException, ValueError, TypeError) as error:
+        cause = (getattr(error, "message", "") or "").replace("%d", str(number)) or str(error)
+        raise ValueError(f"line {max(number, 1)} is not valid ARFF ({cause[:200]})") from error
+
+
+def _dated(cell: Any, pattern: str | None) -> Any:
+    """A date in the declared pattern, as ISO 8601, which is also the default pattern."""
+    if not pattern or cell is None:
+        return cell
+    fields = re.findall(r"'(.*?)'|(([A-Za-z])\3*)|(.)", pattern)
+    form = "".join(
+        a + z or "%" + DATE_FIELDS.get(f, DATE_FIELDS.get(c, c)) for a, f, c, z in fields
+    )
+    moment = datetime.strptime(re.sub("UTC|GMT", "Z", cell) if "%z" in form else cell, form)
+    return str(moment.replace(year=moment.year - 100 * ("%y" in form and moment.year >= 2050)))

@@ -1,67 +1,50 @@
 """The table within the rows of a CSV file or a sheet: below the title, above the totals."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import dropwhile, islice, tee
+from itertools import chain, groupby, islice, takewhile, tee
 
 import pandas as pd
 
-from widemargin.tables.cells import is_number, is_quantity, text
-from widemargin.tables.read.header import Known, reach, table_start
+from widemargin.tables.cells import is_missing, is_number, is_quantity
+from widemargin.tables.read.header import REMARK, Head, Known, Row, reach
 
-HEAD_ROWS = 200
-NOTE_ROWS = 5
-CHUNK_CELLS = 500_000
+NOTE_ROWS, CHUNK_CELLS = 10, 500_000
 TOTALS = ("total", "totals", "grand total", "sum")
+NOTE, REPEAT = "a title, a note, units or totals", "the header again"
 
-# A line number and cells. The garbage collector stops scanning tuples, which halves the time.
-Row = tuple[int, tuple[str, ...]]
 Notify = Callable[[str], None]
 
 
 def frames(rows: Iterable[Row], unit: str, known: Known, notify: Notify) -> Iterator[pd.DataFrame]:
-    """Chunks of text cells, indexed by line."""
+    """Chunks of text cells, indexed by line. Any other line is the header, or gets a notice."""
     rows, ahead = tee(rows)
-    head = list(islice((row for row in ahead if reach(row[1])), HEAD_ROWS))
+    head = Head(ahead, known)
     del ahead  # or it would hold on to every later row
-    if not head:
+    if not head.raw:
         return
-    tidy, header = [[text(cell) for cell in cells] for _, cells in head], known.header
-    if header is not False and _counts_rows(tidy[1:], len(tidy[0])):
-        tidy[0].insert(0, "")  # R's write.table gives its row numbers no name
-    start, has_header = table_start(tidy, known)
-    if start:
-        notify(
-            f"Skipped what stands above the table, which starts at {unit} {head[start][0]}. "
-            "--skip sets where it starts."
-        )
-    if header is None and not has_header:
-        notify(
-            f"The first {unit} looks like data, so the columns are numbered from 1. "
-            "If it holds their names, pass --header."
-        )
-    elif header is None and not known.names_in(tidy[start]) and any(map(is_number, tidy[start])):
-        notify(f"Took the first {unit} for names. If its numbers are data, pass --no-header.")
-    header = has_header if header is None else header
-    titles = tidy[start] if header else [""] * len(tidy[start])
-    columns = [title or numbered(position) for position, title in enumerate(titles)]
-    needed, first, below = reach(tidy[start]), head[start][0] + header, tidy[start + 1 :]
-    if header and below[1:] and not "".join(below[0]).strip("-") and any(map(is_number, below[1])):
-        notify(f"Skipped {unit} {head[start + 1][0]}, which holds dashes in place of units.")
-        first = head[start + 2][0]
-    rows = dropwhile(lambda row: row[0] < first, rows)
-    can_repeat = header and not any(map(is_number, titles))  # 0,1,2 may also be a row of data
-    rows = _data(rows, head[start][1] if can_repeat else None, unit, notify)
-    size = max(CHUNK_CELLS // len(columns), HEAD_ROWS)
-    chunk = list(islice(rows, size))
-    while following := list(islice(rows, size)):
-        # The last rows wait for the next chunk, in case they turn out to be notes.
-        yield _frame(chunk[:-NOTE_ROWS], columns, needed, unit)
-        chunk = chunk[-NOTE_ROWS:] + following
-    for _ in range(NOTE_ROWS):
-        if len(chunk) > 1 and _is_note(chunk[-1][1], chunk[:-1], needed, known):
-            notify(f"Skipped {unit} {chunk.pop()[0]}, which looks like totals or a footnote.")
-    if chunk:
-        yield _frame(chunk, columns, needed, unit)
+    (line, raw), (names, *below) = head.raw[head.start], head.rows[head.start :]
+    if head.start:
+        notify(f"Skipped what stands above {unit} {line}. --skip sets where the table starts.")
+    is_sure = known.found_in(names) or head.words_among_numbers(names)
+    if known.header is None and not head.has_header:
+        notify(f"Took {unit} {line} for data and numbered the columns. For names, pass --header.")
+    elif known.header is None and (not is_sure or any(map(is_number, names))):
+        notify(f"Took {unit} {line} for names. If it is data, pass --no-header.")
+    header = head.has_header if known.header is None else known.header
+    row_names = {row[0] for row in below if len(row) == len(names) + 1}
+    if header and len(row_names) == len(below) and any(row[-1] for row in below):
+        notify("The header is one name short, so the first column has none, as R saves row names.")
+        names = ["", *names]
+    columns = [header * name or numbered(position) for position, name in enumerate(names)]
+    repeats = pd.Series(columns).groupby(columns).cumcount()  # suffixes as pandas gives them
+    columns = [f"{name}.{n}" if n else name for name, n in zip(columns, repeats, strict=True)]
+    if renamed := [repr(name) for name, n in zip(columns, repeats, strict=True) if n]:
+        notify(f"Columns that repeat a name are called {counted(renamed)}.")
+    rows = (row for row in rows if not (line * (not head.start) <= row[0] < line + header))
+    rows = _data(rows, raw if header and "0" not in raw[:2] else (), head, unit, notify)
+    while chunk := list(islice(rows, max(CHUNK_CELLS // len(columns), 200))):
+        yield _frame(chunk, columns, reach(names), unit)
 
 
 def numbered(position: int) -> str:
@@ -69,20 +52,41 @@ def numbered(position: int) -> str:
     return f"column {position + 1}"
 
 
-def _data(
-    rows: Iterable[Row], header: tuple[str, ...] | None, unit: str, notify: Notify
-) -> Iterator[Row]:
-    """Without empty rows, and the headers of files that were joined end to end."""
-    skipped = gap = first = 0
-    for row in rows:
-        line, cells = row
-        if cells != header and "".join(cells).strip():
-            skipped, gap = skipped + gap, 0
-            yield row
-        elif cells:  # a blank line was never a row
-            first, gap = first or line, gap + 1
-    if skipped:
-        notify(f"Skipped empty rows or repeated headers: {skipped:,}, the first at {unit} {first}.")
+def counted(items: Sequence[object]) -> str:
+    return ", ".join(map(str, items[:5])) + f" and {len(items) - 5:,} more" * (len(items) > 5)
+
+
+def _data(rows: Iterable[Row], header: tuple, head: Head, unit: str, notify: Notify) -> Iterator:
+    """Without empty rows, repeated headers, and the titles, notes and totals around a block."""
+    skipped, values, width = defaultdict(list), set(head.known.values), head.width
+    under = range(head.start + 1, len(head.raw) // 2 + 1 if header else 0)
+    units = [head.raw[position][1] for position in takewhile(head.is_units, under)]
+
+    def oddity(row: Row) -> str:
+        if not (words := list(filter(None, map(str.strip, row[1])))) or row[1] == header:
+            return REPEAT if words else "empty"
+        is_note = words[0].rstrip(" :").lower() in TOTALS or row[1] in units
+        if len(words) < width and not is_missing(words[0]):
+            is_lone = len(words) <= max(width / 3, 1) and not any(map(is_quantity, words))
+            is_note = is_note or is_lone or bool(REMARK.match(words[0]))
+        return NOTE if is_note and words[0] not in values else ""
+
+    for is_odd, run in groupby(chain(rows, [(0, ())]), lambda row: bool(oddity(row))):
+        if not is_odd:
+            yield from run
+            continue
+        odd = [(*row, oddity(row)) for row in run]
+        ends_block = any(why == REPEAT or not line for line, _, why in odd)
+        are_notes = ends_block and sum(why == NOTE for *_, why in odd) <= NOTE_ROWS
+        for line, cells, why in odd:  # within a block, whatever can be data is data
+            can_be_data = len(cells) >= width and not head.words_among_numbers(cells)
+            if why == NOTE and can_be_data and not are_notes and cells not in units:
+                values.update(map(str.strip, cells))
+                yield line, cells
+            elif line:
+                skipped[why].append(line)
+    for why, lines in skipped.items():
+        notify(f"Skipped {unit}{'s' * (len(lines) > 1)} {counted(lines)} ({why}).")
 
 
 def _frame(chunk: list[Row], columns: list[str], needed: int, unit: str) -> pd.DataFrame:
@@ -92,26 +96,8 @@ def _frame(chunk: list[Row], columns: list[str], needed: int, unit: str) -> pd.D
             if len(cells) < needed or reach(cells) > width:
                 raise ValueError(
                     f"{unit} {line} has {len(cells)} cells, but the table has {width} columns. "
-                    "Correct it, or pass --delimiter, or --skip for lines above the table."
+                    "Correct it, or pass --delimiter, --quote, or --skip for lines above the table."
                 )
             chunk[position] = line, (cells + ("",) * width)[:width]
     lines = pd.Index([line for line, _ in chunk], name=unit)
     return pd.DataFrame([cells for _, cells in chunk], lines, columns, dtype=str)
-
-
-def _counts_rows(rows: list[list[str]], width: int) -> bool:
-    """Whether the rows are 1, 2, 3... and `width` more cells."""
-    counted = all(row[0] == str(n) and len(row) == width + 1 for n, row in enumerate(rows, 1))
-    return width > 1 and counted and any(row[-1] for row in rows)
-
-
-def _is_note(cells: Sequence[str], above: list[Row], width: int, known: Known) -> bool:
-    """A last row that starts with "Total" or is a lone phrase, unless that is a known value."""
-    position, first = next((i, cell) for i, cell in enumerate(cells) if cell.strip())
-    is_total = first.strip(" :").lower() in TOTALS
-    is_lone = width > 2 and reach(cells) == 1 and (len(cells) == 1 or " " in first.strip())
-    if not (is_total or is_lone) or is_quantity(first.strip()):
-        return False
-    return first.strip() not in known.values and all(
-        row[position : position + 1] != (first,) for _, row in above
-    )

@@ -1,81 +1,127 @@
 """Where a table starts among the first rows of a file, and whether it starts with a header."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
-from itertools import zip_longest
+import re
+from collections.abc import Collection, Iterable, Sequence
+from itertools import islice, zip_longest
 from statistics import median_high
 from typing import NamedTuple
 
-from widemargin.tables.cells import is_missing, is_number, is_quantity, name_key
-from widemargin.tables.read.sniffer import sniff_layout
+import numpy as np
 
-HEAD_COLUMNS = 100
-TITLE_ROWS = 30
+from widemargin.tables.cells import is_missing, is_number, is_quantity, name_key, read_numbers, text
+
+HEAD_ROWS, HEAD_COLUMNS = 200, 100
+REMARK = re.compile(r"[#%*/]+( |$)|.*:$")
+
+# A line number and cells. The garbage collector stops scanning tuples, which halves the time.
+Row = tuple[int, tuple[str, ...]]
 
 
 class Known(NamedTuple):
-    """What the user or a model says of a table. It outranks the sniffer."""
+    """What the options or a model say of a table. It outranks every guess."""
 
-    names: Collection[str] = ()  # expected in the header, if there is one
+    names: Sequence[str] = ()  # expected in the header, if there is one
     values: Collection[str] = ()  # categories, which mark a row as data
+    of_model: bool = False
     header: bool | None = None
-    starts_at_top: bool = False
+    skip: int | None = None
 
-    def names_in(self, cells: Sequence[str]) -> bool:
-        return not set(map(name_key, self.names)).isdisjoint(map(name_key, cells))
+    def found_in(self, cells: Iterable[str]) -> int:
+        """How many names the row holds, if most. Names that are numbers: all, and in order."""
+        keys = dict.fromkeys(map(name_key, self.names))
+        found = list(dict.fromkeys(key for key in map(name_key, cells) if key in keys))
+        is_enough = found == list(keys) or not all(map(is_number, found))
+        return len(found) if is_enough and len(found) > len(keys) / 2 else 0
 
-    def values_in(self, cells: Sequence[str]) -> bool:
-        return any(cell in self.values and not is_number(cell) for cell in cells if cell)
 
+class Head:
+    """The first rows that are not empty. Their lower half shows what the table looks like."""
 
-def table_start(rows: list[list[str]], known: Known) -> tuple[int, bool]:
-    """The position of the table's first row, and whether that is a header."""
-    width = min(median_high(map(reach, rows[len(rows) // 2 :])), HEAD_COLUMNS)
+    def __init__(self, rows: Iterable[Row], known: Known) -> None:
+        self.raw = list(islice((row for row in rows if reach(row[1])), HEAD_ROWS))
+        self.rows, self.known = [list(map(text, cells)) for _, cells in self.raw] or [[""]], known
+        body = self.rows[len(self.rows) // 2 :][:30]
+        self.width, self.length = median_high(map(reach, body)), median_high(map(len, body))
+        columns = islice(zip_longest(*body, fillvalue=""), HEAD_COLUMNS)
+        present = enumerate([cell for cell in cells if not is_missing(cell)] for cells in columns)
+        self.numeric = [j for j, cs in present if 2 * sum(map(is_quantity, cs)) >= len(cs) > 0]
+        self.start, self.has_header = self._start(self.rows[: None if known.skip is None else 1])
 
-    def is_of_table(row: list[str]) -> bool:
-        return any(map(is_number, row)) or known.values_in(row) or reach(row) == width - 1 > 2
+    def _start(self, rows: list[list[str]]) -> tuple[int, bool]:
+        """The best row of names above the first full row of data, or else the first row of data."""
+        headers, data = [], []
+        for position, row in enumerate(rows):
+            is_wide = reach(row) >= self.width or 2 * sum(map(bool, row)) > self.width > 2
+            if (is_wide or len(rows) == 1) and self.is_names(position):
+                headers.append(position)
+                if is_wide and not self.numeric:  # nothing tells the next row from names either
+                    break
+            elif len(row) >= self.width and not REMARK.match(row[0]):
+                if is_wide or any(map(is_quantity, row)) or self._recur(position):
+                    data.append(position)
+                if reach(row) >= self.width:
+                    break
+        has_words = not all(map(is_number, self.known.names))
+        searched = rows[: 30 + position if has_words else position + 1] if self.known.names else []
+        headers = [p for p, row in enumerate(searched) if self.known.found_in(row)] or headers
+        return (max(headers, key=self._fit), True) if headers else ([*data, 0][0], False)
 
-    skip, header, all_text = sniff_layout(_shown(rows, width, lambda _: known.starts_at_top))
-    if skip and (not header or known.values_in(rows[0])):  # it may have skipped empty last cells
-        skip, header, all_text = sniff_layout(_shown(rows, width, is_of_table))
-    if known.starts_at_top:
-        return 0, _is_header(rows, header, all_text, known)
-    # The sniffer knows a header by the numbers below it. Expected names settle what it leaves open.
-    for position in range(skip if header else 0, TITLE_ROWS if all_text else skip + 1):
-        if position < len(rows) and known.names_in(rows[position]):
-            return position, True
-    return skip, _is_header(rows[skip:], header, all_text, known)
+    def _fit(self, position: int) -> tuple[int, bool, bool, int]:
+        """Of several rows of names, the header is as long as the data, no remark, and fullest."""
+        row = self.rows[position]
+        is_as_long = self.width <= len(row) and reach(row) <= self.length
+        return self.known.found_in(row), is_as_long, not REMARK.match(row[0]), sum(map(bool, row))
+
+    def is_names(self, position: int) -> bool:
+        """Names are words above numbers, or values that do not come again, or an axis."""
+        row = self.rows[position]
+        numbers = [j for j in self.numeric if j < len(row) and is_quantity(row[j])]
+        if REMARK.match(row[0]) and (numbers or sum(map(bool, row)) != self.width):
+            return False
+        if words := self.words_among_numbers(row):
+            return self._recur(position) < words + (not numbers)
+        return self._is_axis(position, numbers) if numbers else not self._recur(position)
+
+    def is_units(self, position: int) -> bool:
+        """Whether a row holds dashes, or more names: words where the table has numbers."""
+        row = self.rows[position]
+        is_worded = self.words_among_numbers(row) and not any(map(is_quantity, row))
+        return not "".join(row).strip("-=: ") or bool(is_worded and not self._recur(position))
+
+    def words_among_numbers(self, row: Sequence[str]) -> int:
+        cells = [row[j].strip() for j in self.numeric if j < len(row)]
+        return sum(not (is_missing(cell) or is_quantity(cell)) for cell in cells)
+
+    def _recur(self, position: int) -> int:
+        """How many cells of a row come again in their column, or are known categories."""
+        row, known = self.rows[position], self.known.values
+        columns = zip_longest(row, *(other for other in self.rows[position:] if other != row))
+        return sum(bool(c) and (c in cs or (c in known and not is_number(c))) for c, *cs in columns)
+
+    def _is_axis(self, position: int, at: list[int]) -> bool:
+        """Numbers that name columns, as wavelengths do, are in order and twice unlike the data."""
+        row, *below = (r for r in self.rows[position:] if len(r) >= len(self.rows[position]))
+        if len(at) < 2 or (self.known.of_model and not self.known.names):
+            return False
+        words = [[r[j].replace(",", ".") for j in at] for r in (row, *below)]
+        table = np.array([read_numbers(cells, ".") for cells in words])
+        x, values, steps = table[0], table[1:], np.diff(table)
+        if len(x) > 2 and (x == np.subtract(at, at[0])).all():
+            return True  # as pandas names the columns of an array
+        in_order = np.abs(np.sign(steps).sum(axis=1)) == len(at) - 1
+        if not in_order[0] or len(below) < 3:
+            return False
+        low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+        labels = [(c, set(cs)) for c, *cs in zip(row, *below, strict=False) if c[:1].isalpha()]
+        signs = [
+            (np.maximum(low - x, x - high) > high - low).all(),
+            any(name not in cs and len(cs) <= len(below) / 2 for name, cs in labels),
+            (len(x) > 7 or (len(x) > 2 and np.ptp(steps[0]) < 1e-9)) and not in_order[1:].all(),
+            not (x % 1).any() and (values % 1 > 0).mean() > 0.8,
+        ]
+        return sum(signs) > 1
 
 
 def reach(cells: Sequence[str]) -> int:
     """The number of cells up to the last one that is filled."""
-    return max((position + 1 for position, cell in enumerate(cells) if cell.strip()), default=0)
-
-
-def _is_header(rows: list[list[str]], sniffed: bool, all_text: bool, known: Known) -> bool:
-    first, *below = rows
-    if known.names_in(first):
-        return True
-    if known.values_in(first):
-        return False
-    numbers = list(filter(is_number, first))
-    if len(numbers) > 2 and numbers == [str(position) for position in range(len(numbers))]:
-        return True  # as pandas names the columns of an array
-    if sniffed and (all_text or numbers):  # names do not come again as values
-        pairs = (pair for row in below if row != first for pair in zip(first, row, strict=False))
-        return not any(name and name == value for name, value in pairs)
-    return sniffed
-
-
-def _shown(
-    rows: list[list[str]], width: int, padded: Callable[[list[str]], bool]
-) -> Iterator[list[str]]:
-    """Rows for the sniffer, which knows no decimal commas and wants a title to be a short row.
-
-    Numbers and dates show as 0, and a gap as the cell above.
-    """
-    shown: list[str] = []
-    for row in rows:
-        cells = (row + [""] * width if padded(row) else row[: reach(row)])[:width]
-        cells = ["" if is_missing(c) else "0" if is_quantity(c) else c for c in cells]
-        shown = [cell[:80] or above for cell, above in zip_longest(cells, shown, fillvalue="")]
-        yield shown
+    return next((n for n in range(len(cells), 0, -1) if cells[n - 1].strip()), 0)

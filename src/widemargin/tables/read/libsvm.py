@@ -3,49 +3,34 @@
 import io
 from collections.abc import Iterator
 from itertools import count
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.datasets import load_svmlight_file
 
-if TYPE_CHECKING:
-    from widemargin.tables.read.formats import Source
+from widemargin.tables.read.grid import Notify
+from widemargin.tables.read.streams import Source
 
 CHUNK_CHARACTERS = 1 << 21
 MAX_INDEX = 1 << 25  # a model keeps a few numbers for every index up to the largest
 
 
-def read_matrices(source: "Source") -> Iterator[tuple[sparse.csr_matrix, pd.Series]]:
+def read_matrices(source: Source, notify: Notify) -> Iterator[tuple[sparse.csr_matrix, pd.Series]]:
     """Features, whose column j is the file's index j, and labels as text, indexed by line."""
-    numbers, found = count(1), False
-    with source.open_text() as file:
+    numbers, index = count(1), None
+    with source.open_text(notify) as file:
         while lines := file.readlines(CHUNK_CHARACTERS):
-            rows = {
-                number: _split(content)
-                for line, number in zip(lines, numbers, strict=False)
-                if (content := line.partition("#")[0].strip())
-            }
+            contents = zip((x.partition("#")[0].strip() for x in lines), numbers, strict=False)
+            rows = {number: _split(content) for content, number in contents if content}
+            if several := [row for row, (label, _) in rows.items() if "," in label]:
+                raise ValueError(f"line {several[0]} has several labels; a row takes one.")
             if rows:
-                found = True
                 labels, pairs = zip(*rows.values(), strict=True)
                 index = pd.Index(list(rows), name="line")
-                if several := [row for row, (label, _) in rows.items() if "," in label]:
-                    raise ValueError(f"line {several[0]} has several labels; a row takes one.")
                 yield _parsed(pairs, index), pd.Series(labels, index, dtype=str, name="label")
-    if not found:
+    if index is None:
         raise ValueError("The file has no rows of data.")
-
-
-def accepts(line: str) -> bool:
-    """Whether the reader finds features in this line, under a label that is not a row of cells."""
-    label, pairs = _split(line.partition("#")[0].strip() or "0")
-    try:
-        _parsed((pairs,), pd.Index([1]))
-    except ValueError:
-        return False
-    return bool(pairs) and set(label).isdisjoint(",;|")
 
 
 def aligned(X: sparse.csr_matrix, first_index: int, width: int) -> sparse.csr_matrix:

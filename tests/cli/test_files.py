@@ -1,0 +1,148 @@
+"""What the command makes of files as people have them."""
+
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+from widemargin.cli import app
+from widemargin.tables.read import formats
+
+FIXED = "-C 10 --gamma 0.1"
+SPECTRA = "".join(f"{i % 2 + i / 100},{i / 7:.2f},{'ab'[i % 2]}\n" for i in range(12))
+
+
+def train(cli, content, options=""):
+    Path("a.csv").write_text(content, encoding="utf-8")
+    return cli.json("train a.csv -o m", FIXED, options)
+
+
+def answers(cli, content, options=""):
+    Path("new.csv").write_text(content, encoding="utf-8")
+    return cli("predict m new.csv", options).stdout.split()[1:]
+
+
+def kinds(facts):
+    return {column["name"]: column["kind"] for column in facts["columns"]}
+
+
+def test_the_models_names_find_a_header_of_numbers(cli):
+    assert train(cli, "900,902,kind\n" + SPECTRA)["rows"] == 12
+    assert answers(cli, "900,902\n0.02,1\n1.03,1\n") == ["a", "b"]
+    assert answers(cli, "0.02,1\n1.03,1\n") == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        (f"First,,\nu,v,y\n{SPECTRA}\nSecond,,\nu,v,y\n", ""),
+        ("u,v,y\n" + SPECTRA.replace("a\n", "a\nChecked by Ann,,\n", 1), ""),
+        ("1,2,3\n4,5,6\nu,v,y\n" + SPECTRA, "--skip 2"),
+        ("1,0.5,y\n" + SPECTRA, "--header"),
+        ("u,u,y\n" + SPECTRA, ""),
+        (
+            "0,1,2,a\n" + "".join(f"{i},{x}\n" for i, x in enumerate(SPECTRA.split()[1:])),
+            "--no-header",
+        ),
+        ("u;y\n" + "1,250;a\n2,750;b\n" * 6, "--decimal ,"),
+        ("u;y\n" + "1,250;a\n2,750;b\n" * 6, "--decimal ."),
+        ("u,y\n" + "01/02/2020,a\n02/01/2020,b\n" * 6, "--day-first"),
+    ],
+)
+def test_predict_and_evaluate_read_what_train_read(cli, content, options):
+    assert train(cli, content, options)["rows"] == 12
+    assert len(answers(cli, content)) == 12
+    assert cli.json("evaluate m a.csv")["accuracy"] > 0.9
+
+
+def test_two_blocks_with_text_first(cli):
+    block = "city,x,y\n" + "Oslo,1.5,a\nBern,2.5,b\n" * 3
+    content = f"North,,\n{block},,\nSouth,,\n{block}"
+    assert train(cli, content)["rows"] == 12
+    assert answers(cli, content) == ["a", "b"] * 6
+
+
+def test_a_repeated_name_can_be_ignored_by_position(cli):
+    facts = train(cli, "AC,FM,AC,y\n" + "1,2,3,a\n2,4,1,b\n" * 3, "--ignore 3")
+    assert kinds(facts) == {"AC": "number", "FM": "number", "AC.1": "unused", "y": "target"}
+
+
+def test_a_model_of_one_column_does_not_split_it(cli):
+    train(cli, "city,y\n" + "New York,a\nSan Jose,b\n" * 3)
+    assert answers(cli, "city\nSan Jose\nNew York\n") == ["b", "a"]
+    train(cli, "x,y\n" + "1.5,a\n20.5,b\n" * 3)
+    assert answers(cli, "x\n1,25\n20,1\n") == ["a", "b"]
+
+
+def test_the_training_files_decimal_mark_holds_unless_the_file_shows_another(cli):
+    train(cli, "w;p;y\n900;1,5;a\n1.200;2,5;a\n3.400;1,7;b\n4.100;2,1;b\n")
+    assert answers(cli, "w;p\n3.400;2\n") == ["b"]
+    assert "'3.400' with the training file's decimal mark" in cli("predict m new.csv").stderr
+    assert answers(cli, "w,p\n3.400,2.5\n3400,2\n") == ["a", "b"]
+
+
+@pytest.mark.parametrize("name", ["a.parquet", "a.xlsx", "a.arff"])
+def test_digits_declared_as_text_are_categories(cli, name, monkeypatch):
+    monkeypatch.setattr(formats, "CHUNK_CELLS", 3)
+    table = pd.DataFrame({"zip": ["01234", "90210"] * 3, "x": range(5, 11), "y": ["a", "b"] * 3})
+    table.to_parquet("a.parquet")
+    table.to_excel("a.xlsx", index=False)
+    head = "@relation r\n@attribute zip string\n@attribute x real\n@attribute y {a,b}\n@data\n"
+    Path("a.arff").write_text(head + table.to_csv(header=False, index=False))
+    facts = cli.json("train", name, "-o m", FIXED)
+    assert (kinds(facts)["zip"], kinds(facts)["x"]) == ("category", "number")
+    assert "stores 'zip' as text" in " ".join(facts["notices"])
+    assert kinds(cli.json("train", name, "-o m --numeric zip", FIXED))["zip"] == "number"
+
+
+def test_nominal_numbers_stay_categories_across_chunks(cli, monkeypatch):
+    monkeypatch.setattr(formats, "CHUNK_CELLS", 2)
+    head = "@relation r\n@attribute x {0.5,1.5}\n@attribute y {a,b}\n@data\n"
+    Path("a.arff").write_text(head + "0.5,a\n1.5,b\n" * 3)
+    assert kinds(cli.json("train a.arff -o m", FIXED))["x"] == "category"
+
+
+@pytest.mark.parametrize("form", ["555 123 4{:02}", "192.168.100.1{:02}"])
+def test_numbers_that_may_be_codes_get_a_notice(cli, form):
+    rows = "".join(f"{form.format(7 * i)};{'ab'[i % 2]}\n" for i in range(12))
+    assert "may be codes" in " ".join(train(cli, "phone;y\n" + rows)["notices"])
+
+
+@pytest.mark.parametrize("content", ["u,v,y\n" + SPECTRA, "1 1:1\n-1 2:1\n" * 6])
+def test_a_dash_reads_standard_input(cli, content):
+    def piped(arguments, content):
+        return CliRunner().invoke(app, arguments.split(), content, catch_exceptions=False)
+
+    Path("data").write_text(content)
+    assert piped(f"train - -o m {FIXED}", content).exit_code == 0
+    assert piped("predict m -", content).stdout == cli("predict m data").stdout
+    assert '"rows": 12' in piped("evaluate m - --json", content).stdout
+    assert piped("train - -o m", "").stderr.startswith("error: standard input: The file has no")
+
+
+def test_an_error_comes_last_and_ends_with_its_cause(cli):
+    train(cli, "u,v,y\n" + SPECTRA)
+    Path("new.csv").write_text("A title\nu,w\n1,2\n3,4\n")
+    for command in ("predict", "evaluate"):
+        notice, error = cli.run(command, "m new.csv").stderr.splitlines()
+        assert "--skip" in notice
+        assert error.endswith("Missing column 'v', which the model needs. The table has 'u', 'w'.")
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--quote ab", "--quote takes one character"),
+        ("--quote ,", "--quote takes one character"),
+        ("--delimiter ab", "--delimiter takes one character"),
+        ("--encoding klingon", "not a known encoding"),
+        ("--quote none --input-format arff", "--quote does not apply"),
+    ],
+)
+def test_a_bad_option_is_named(cli, shop, options, cause):
+    assert cause in cli.error("train shop.csv -o m", options)
+
+
+def test_a_gamma_of_one_is_shown(cli, shop):
+    assert "RBF(gamma=1)" in cli("train shop.csv -o m -C 1 --gamma 1").stdout
