@@ -34,7 +34,8 @@ def _table(source: Source, roles: Roles, notify: Notify) -> pd.DataFrame:
     """The whole file, in which a column of digits that its format calls text holds categories."""
     lists = ",".join([*roles.ignore, *roles.categorical, *roles.numeric]).split(",")
     names = [n for n in (roles.target, roles.weight, *lists) if n and not cells.is_number(n)]
-    chunks = list(read_chunks(source, Known(names), notify))
+    # pandas' own dtype for text takes a fraction of the memory of Python's strings.
+    chunks = [chunk.infer_objects() for chunk in read_chunks(source, Known(names), notify)]
     table = pd.concat(chunks)
     # A workbook without a single column of numbers was pasted from text, and declares nothing.
     if source.resolved_format() == "excel" and not table.select_dtypes("number").count().any():

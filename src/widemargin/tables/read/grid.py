@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, groupby, islice, takewhile, tee
+from itertools import chain, dropwhile, groupby, islice, takewhile, tee
 
+import numpy as np
 import pandas as pd
 
 from widemargin.tables.cells import is_missing, is_number, is_quantity
@@ -24,7 +25,7 @@ def frames(rows: Iterable[Row], unit: str, known: Known, notify: Notify) -> Iter
     if not head.raw:
         return
     (line, raw), (names, *below) = head.raw[head.start], head.rows[head.start :]
-    if head.start:
+    if line > (known.skip or 0) + 1:
         notify(f"Skipped what stands above {unit} {line}. --skip sets where the table starts.")
     is_sure = known.found_in(names) or head.words_among_numbers(names)
     if known.header is None and not head.has_header:
@@ -41,7 +42,7 @@ def frames(rows: Iterable[Row], unit: str, known: Known, notify: Notify) -> Iter
     columns = [f"{name}.{n}" if n else name for name, n in zip(columns, repeats, strict=True)]
     if renamed := [repr(name) for name, n in zip(columns, repeats, strict=True) if n]:
         notify(f"Columns that repeat a name are called {counted(renamed)}.")
-    rows = (row for row in rows if not (line * (not head.start) <= row[0] < line + header))
+    rows = dropwhile(lambda row: row[0] < line + header, rows)
     rows = _data(rows, raw if header and "0" not in raw[:2] else (), head, unit, notify)
     while chunk := list(islice(rows, max(CHUNK_CELLS // len(columns), 200))):
         yield _frame(chunk, columns, reach(names), unit)
@@ -100,4 +101,5 @@ def _frame(chunk: list[Row], columns: list[str], needed: int, unit: str) -> pd.D
                 )
             chunk[position] = line, (cells + ("",) * width)[:width]
     lines = pd.Index([line for line, _ in chunk], name=unit)
-    return pd.DataFrame([cells for _, cells in chunk], lines, columns, dtype=str)
+    flat = np.fromiter(chain.from_iterable(cells for _, cells in chunk), object, len(chunk) * width)
+    return pd.DataFrame(flat.reshape(-1, width), lines, columns, dtype=object, copy=False)

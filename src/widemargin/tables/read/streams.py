@@ -11,7 +11,6 @@ import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from inspect import GEN_CLOSED, getgeneratorstate
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
@@ -100,11 +99,11 @@ class Source:
         dialect, last, joined = self._dialect(known, notify), self.skip or 0, []
         with self.open_text(notify) as file:
             blanks, below = dialect["delimiter"] == " ", islice(file, last, None)
-            lines = (line.strip().expandtabs(1) + "\n" if blanks else line for line in below)
+            lines: Any = (line.strip().expandtabs(1) + "\n" if blanks else line for line in below)
             reader, above = csv.reader(lines, **dialect), last
             for cells in reader:
                 line, last = last + 1, above + reader.line_num
-                if getgeneratorstate(lines) == GEN_CLOSED:  # only an open quote reads past the end
+                if lines.gi_frame is None:  # only an open quote reads past the end
                     raise ValueError(f"line {line} never closes its quote. Try --quote none.")
                 if last > line:
                     joined.append(f"{line} to {last}")
