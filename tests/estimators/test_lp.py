@@ -4,6 +4,7 @@ import threading
 
 import numpy as np
 import pytest
+import scipy
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -136,7 +137,9 @@ def test_ctrl_c_stops_highs_on_every_thread_and_leaves_no_daemon(classes, monkey
     for thread in solved:
         assert not thread.daemon  # one that returns while Python exits aborts the process
         thread.join()
-    assert ["Time limit" in result.message for result in solved.values()] == [True] * (classes - 1)
+    can_stop = np.lib.NumpyVersion(scipy.__version__) >= "1.15.0"
+    stopped = ["Time limit" in result.message for result in solved.values()]
+    assert stopped == [can_stop] * (classes - 1)
 
 
 def test_past_the_limit_it_refuses_before_any_kernel_call(monkeypatch):

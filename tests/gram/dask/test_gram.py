@@ -16,6 +16,7 @@ from widemargin import kernels as k
 from widemargin.gram.dask import rows as cluster_rows
 
 distributed = pytest.importorskip("distributed")
+dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
 
 
@@ -23,6 +24,7 @@ da = pytest.importorskip("dask.array")
 def client():
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
     with (
+        dask.config.set({"distributed.comm.timeouts.connect": "5s"}),  # spent on a killed worker
         distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
         distributed.Client(cluster) as client,
     ):
@@ -71,8 +73,9 @@ def test_a_model_agrees_with_the_local_one(model, client):
     X, y = rings(1800)
     X[:, 0] += 2 + y
     weight = np.arange(1800) % 5
+    local = clone(model).fit(X, y, weight)  # first, so that the workers find the code compiled
     found = clone(model).fit(spread(X), da.from_array(y, 500), da.from_array(weight, 700))
-    assert_agrees(found, clone(model).fit(X, y, weight), X)
+    assert_agrees(found, local, X)
     if hasattr(found, "support_"):
         assert (found.support_vectors_ == X[found.support_]).all()
 
@@ -203,6 +206,7 @@ def test_bad_input_is_named(model, client):
 @pytest.mark.parametrize("model", [wm.SVC(C=5, gamma=0.5), wm.NystromSVC(rank=30)], ids=repr)
 def test_a_worker_killed_during_the_fit_costs_time_and_not_the_result(model, client, monkeypatch):
     X, y = rings(3000)
+    local = clone(model).fit(X, y)
     client.wait_for_workers(2)
     gather, exchanges, killed = client.gather, [], []
 
@@ -219,5 +223,5 @@ def test_a_worker_killed_during_the_fit_costs_time_and_not_the_result(model, cli
     found = clone(model).fit(da.from_array(X, (750, 3)), y)
     assert killed
     assert len(exchanges) > 14
-    assert_agrees(found, clone(model).fit(X, y), X)
+    assert_agrees(found, local, X)
     assert isinstance(found, wm.NystromSVC) or kkt_violation(found, X, y) <= found.tol
