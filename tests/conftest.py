@@ -2,6 +2,8 @@ import lzma
 import os
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import HealthCheck, settings
 from sklearn.datasets import load_svmlight_files
@@ -39,3 +41,14 @@ def libsvm_data(data):
         return X.toarray(), y, X_test.toarray(), y_test
 
     return read
+
+
+@pytest.fixture
+def visits():
+    """Four nearly equal rows for each patient, whose outcome no column can tell."""
+    random = np.random.default_rng(0)
+    patient = np.arange(60).repeat(4)
+    traits = random.normal(size=(60, 3))[patient] + random.normal(0, 0.01, (240, 3))
+    outcome = random.choice(["died", "lived"], 60)[patient]
+    table = pd.DataFrame(traits, columns=["a", "b", "c"])
+    return table.assign(patient=random.permutation(60)[patient], outcome=outcome)

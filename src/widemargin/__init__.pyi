@@ -20,5 +20,8 @@ from widemargin.estimators.svr import NuSVR as NuSVR
 from widemargin.io.wm.file import load as load
 from widemargin.io.wm.file import save as save
 from widemargin.solvers.problem import NotSeparableError as NotSeparableError
+from widemargin.tables.classifier import TableClassifier as TableClassifier
+from widemargin.tables.outliers import TableOutlierDetector as TableOutlierDetector
+from widemargin.tables.regressor import TableRegressor as TableRegressor
 
 __version__: str

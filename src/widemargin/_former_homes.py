@@ -10,7 +10,7 @@ MOVED = {
     f"widemargin.{former}": f"widemargin.{present}"
     for former, present in {
         "estimators.cells": "tables.cells",
-        "estimators.pipeline": "tables.pipeline",
+        "estimators.pipeline": "tables.released",
         "estimators.preparation": "tables.preparation",
         "io.imported": "io.libsvm.imported",
         "_kkt": "lagrange",

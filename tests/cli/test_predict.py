@@ -78,6 +78,54 @@ def test_evaluate_gives_the_usual_metrics(cli, shop):
     assert "Confusion matrix" in cli("evaluate m shop.csv").stdout
 
 
+@pytest.mark.parametrize("target", ["tier", "city"])
+def test_evaluate_scores_the_ranking_and_the_probabilities(cli, shop, target):
+    cli("train shop.csv -o m --ignore spend --probability --target", target, "-C 10 --gamma 1")
+    model = widemargin.load("m")
+    chances, actual = model.predict_proba(shop), shop[target].to_numpy()[:, None] == model.classes_
+    scores, first = (
+        cli.json("evaluate m shop.csv", o) for o in ("", f"--positive {model.labels[0]}")
+    )
+    counted = slice(1, 2) if target == "city" else slice(None)
+    for name in ("roc_auc", "average_precision"):
+        metric = getattr(metrics, f"{name}_score")
+        assert scores[name] == pytest.approx(metric(actual[:, counted], chances[:, counted]))
+        assert first[name] == pytest.approx(metric(actual[:, 0], chances[:, 0]))
+    assert scores["log_loss"] == pytest.approx(metrics.log_loss(shop[target], chances))
+    errors = (chances - actual)[:, counted] ** 2
+    assert scores["brier"] == pytest.approx(errors.sum(axis=1).mean())
+
+
+@pytest.mark.parametrize(
+    ("odd", "usual", "options"),
+    [(1, 0, ""), (-1, 1, ""), ("fraud", "fine", ""), (0, 1, "--positive 0")],
+)
+def test_evaluate_scores_outliers_against_the_truth(cli, shop, odd, usual, options):
+    cli("train shop.csv -o m --task outliers --nu 0.2")
+    actual = shop["id"] % 9 == 0
+    shop.loc[shop["id"] % 18 == 0, "spend"] = 9000
+    shop.assign(truth=np.where(actual, odd, usual)).to_csv("new.csv", index=False)
+    scores, model = cli.json("evaluate m new.csv --target truth", options), widemargin.load("m")
+    flagged = model.predict(shop) < 0
+    assert scores["precision"] == pytest.approx(metrics.precision_score(actual, flagged))
+    assert scores["recall"] == pytest.approx(metrics.recall_score(actual, flagged))
+    assert scores["roc_auc"] == pytest.approx(
+        metrics.roc_auc_score(actual, -model.score_samples(shop))
+    )
+    assert "recall" not in cli.json("evaluate m new.csv")
+
+
+def test_intervals(cli, shop):
+    cli("train value.csv -o m", FIXED)
+    table = predicted(cli, "value.csv --interval 0.8")
+    assert table.columns.tolist() == ["prediction", "lower", "upper"]
+    np.testing.assert_allclose(table.iloc[:, 1:], widemargin.load("m").predict_interval(shop, 0.8))
+    assert "such as 0.9" in cli.error("predict m value.csv --interval 90")
+    assert "at most 0.989" in cli.error("predict m value.csv --interval 0.999")
+    cli("train shop.csv -o m", FIXED)
+    assert "for a regression" in cli.error("predict m shop.csv --interval 0.9")
+
+
 def test_unseen_labels_are_named(cli, shop):
     cli("train shop.csv -o m", FIXED)
     shop.replace("Gold", "Tin").to_csv("some.csv")

@@ -21,13 +21,15 @@ def page(name="r.html"):
 def test_a_classifiers_report(cli, shop):
     facts = cli.json("train shop.csv -o m --report r.html")
     text, pictures = page()
-    assert pictures == 2
+    assert pictures == 4
     assert facts["holdout"]["rows"] == 21
-    assert f"right {facts['holdout']['accuracy']:.1%} of the time" in text
-    assert "commonest class gets 33.3%" in text
+    assert f"right answer for {facts['holdout']['accuracy']:.1%} of all rows" in text
+    assert "commonest class would be right for 33.3%" in text
     assert re.search(r"are noise\. spend \d\d\.\d points", text)
     assert "id unused looks like a row number" in text
     assert "certificate Yes." in text
+    assert "Take care. The column &#39;spend&#39; alone all but gives the target" in text
+    assert text.index("Which columns matter") < text.index("Appendix") < text.index("The search")
     cli("train shop.csv -o plain")
     np.testing.assert_array_equal(
         *(widemargin.load(m).decision_function(shop) for m in ("m", "plain"))
@@ -47,7 +49,7 @@ def test_held_out_rows_do_not_reach_the_model_that_they_score(cli, shop):
     [
         ("value.csv -C 10 --gamma 0.1", "residuals", 2),
         ("shop.csv --task outliers", "as unusual", 2),
-        ("shop.csv --rank 20 -C 1 --gamma 0.1", "low-rank", 1),
+        ("shop.csv --rank 20 -C 1 --gamma 0.1", "low-rank", 3),
         ("tiny.csv", "too few rows", 2),
     ],
 )
@@ -57,6 +59,33 @@ def test_other_reports(cli, shop, arguments, words, pictures):
     text, found = page()
     assert words in text
     assert found == pictures
+
+
+def test_groups_bring_the_score_down_to_that_on_new_groups(cli, visits):
+    visits.to_csv("visits.csv", index=False)
+    options = "train visits.csv -o m --report r.html -C 10 --gamma 3"
+    assert cli.json(options)["holdout"]["interval"][0] > 0.8
+    assert "--group &#39;patient&#39;" in page()[0]
+    held = cli.json(options, "--group patient")["holdout"]
+    assert held["interval"][0] < 0.5 < held["interval"][1] < 0.8
+    assert held["rows"] == 4 * held["groups"]
+    assert "Take care" not in page()[0]
+
+
+def test_the_report_leads_with_the_score_that_was_searched(cli, shop):
+    shop[["spend", "age"]].assign(top=shop["spend"] + 20 * shop["age"].fillna(0) > 2500).to_csv(
+        "t.csv"
+    )
+    held = cli.json(
+        "train t.csv -o m --report r.html --gamma 0.1 --probability --positive false",
+        "--scoring average_precision --threshold 0.3",
+    )["holdout"]
+    text, pictures = page()
+    assert held["score"] == held["average_precision"]
+    assert f"the model's average precision is {held['score']:.3f}" in text
+    assert f"truly are “False”, it finds {held['recall'][0]:.1%}" in text
+    assert "from a probability of 0.3 up" in text
+    assert pictures == 5
 
 
 def test_the_demo(cli):

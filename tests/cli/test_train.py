@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scipy import sparse
+from sklearn.base import clone
 
 import widemargin
 from widemargin.workflow import training
@@ -96,6 +97,49 @@ def test_outliers(cli, shop):
     assert cli("predict m odd.csv").stdout == "prediction\noutlier\n"
 
 
+@pytest.mark.filterwarnings("ignore:The column")
+@pytest.mark.parametrize(
+    ("options", "model", "arguments"),
+    [
+        (
+            "--gamma 0.1 --probability --class-weight Gold=2 --ignore 1,value --seed 3",
+            widemargin.TableClassifier(
+                gamma=0.1,
+                probability=True,
+                class_weight={"Gold": 2},
+                ignore="value",
+                random_state=3,
+            ),
+            {"y": "tier"},
+        ),
+        (
+            f"{FIXED} --group age --weight id --scale range",
+            widemargin.TableRegressor(C=10, gamma=0.1, scale="range"),
+            {"y": "value", "groups": "age", "sample_weight": "id"},
+        ),
+        ("--task outliers --nu 0.2", widemargin.TableOutlierDetector(nu=0.2), {}),
+    ],
+)
+def test_the_command_and_the_estimator_give_one_model(cli, shop, options, model, arguments):
+    shop.to_csv("all.csv", index=False)
+    cli("train all.csv -o m", options, f"--target {arguments['y']}" if arguments else "")
+    loaded = widemargin.load("m")
+    assert type(loaded) is type(model)
+    for twin in (model.fit(shop, **arguments), clone(loaded).fit(shop, **arguments)):
+        for method in ("predict", "decision_function", "predict_proba", "predict_interval"):
+            if hasattr(loaded, method):
+                np.testing.assert_array_equal(*(getattr(m, method)(shop) for m in (twin, loaded)))
+
+
+def test_text_alone_is_read_as_text_by_a_linear_kernel(cli):
+    rows = [f"Order {i} was {('awful', 'superb')[i % 2]} to use,{i % 2}\n" for i in range(40)]
+    Path("reviews.csv").write_text("review,liked\n" + "".join(rows))
+    facts = cli.json("train reviews.csv -o m -C 10")
+    assert (facts["kernel"], facts["columns"][0]["kind"]) == ("Linear()", "text")
+    Path("new.csv").write_text("review\nSUPERB!\nQuite awful\n")
+    assert cli("predict m new.csv").stdout == "prediction\n1\n0\n"
+
+
 @pytest.mark.parametrize("kernel", ["spectrum", "overlap"])
 def test_kernels_on_text(cli, kernel):
     rows = [f"{'ACGT' * (2 + i % 5)},a\n{'TTGA' * (2 + i % 5)},b\n" for i in range(15)]
@@ -129,6 +173,16 @@ def test_many_rows_get_a_suggestion(cli, shop, monkeypatch):
         ("shop.csv --sheet one", "--sheet does not apply"),
         ("shop.csv --kernel linear --gamma 1", "--gamma does not apply"),
         ("shop.csv --nu 0.1", "--nu does not apply"),
+        ("shop.csv --target tier,city", "2 targets, but a model predicts one"),
+        ("shop.csv --target tier --target city", "2 targets, but a model predicts one"),
+        ("shop.csv --group tier --target tier", "is also the groups"),
+        ("shop.csv --positive Tin", "--positive names 'Tin'"),
+        ("shop.csv --threshold 0.5", "--threshold needs two classes"),
+        ("shop.csv --threshold recall=90", "such as recall=0.9"),
+        ("shop.csv --scoring mae", "--scoring for classification is one of"),
+        ("shop.csv --scoring log_loss", "needs --probability"),
+        ("value.csv --threshold 1", "--threshold does not apply to the task regression"),
+        ("shop.csv --text city --kernel overlap", "--text does not apply"),
         ("shop.csv -C 0", "-C must be above 0"),
         ("shop.csv --class-weight Tin=2", "names 'Tin'"),
         ("shop.csv --target city --kernel linear --hard-margin", "separa"),

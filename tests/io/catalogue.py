@@ -15,8 +15,8 @@ from threadpoolctl import ThreadpoolController
 
 import widemargin as wm
 from widemargin import kernels as k
-from widemargin.tables.pipeline import Pipeline
 from widemargin.tables.preparation import Column, Preparation
+from widemargin.tables.released import Pipeline
 
 TRAINING = 30
 METHODS = ("predict", "decision_function", "predict_proba")
@@ -36,6 +36,7 @@ TABLE = FRAME.assign(
     colour=np.where(X[:, 0] > 1.7, "NA", SYMBOLS[:, 0]),
     day=(np.datetime64("2020-01-01") + _random.integers(0, 60, len(X))).astype(str),
 )
+NOTES = FRAME.assign(note=[f"A {first} box, {second} inside" for first, second in SYMBOLS])
 COLUMNS = [Column(name, "number") for name in "abc"]
 COLUMNS += [Column("colour", "category"), Column("day", "date")]
 
@@ -81,6 +82,10 @@ def from_libsvm(options, y):
 
 def with_kernel(kernel, rows=X):
     return lambda: fitted(wm.SVC(kernel=kernel, C=10), rows, FOUR)
+
+
+def on_table(model, rows, y=None):
+    return lambda: fitted(model, rows, y)
 
 
 def calibrated(y, **options):
@@ -146,6 +151,15 @@ RECIPES = {
     "Pipeline-symbols": lambda: piped(
         wm.SVC(kernel=k.Overlap()), TABLE, TWO, "classification", [Column("colour", "symbol")]
     ),
+    "TableClassifier": on_table(
+        wm.TableClassifier(C=5, gamma=0.2, probability=True, positive=-3, threshold=0.3), TABLE, TWO
+    ),
+    "TableClassifier-threshold": on_table(
+        wm.TableClassifier(C=5, gamma=0.2, positive=-3, threshold="recall=0.9"), FRAME, TWO
+    ),
+    "TableClassifier-text": on_table(wm.TableClassifier(C=5, gamma=0.2, text="note"), NOTES, WORDS),
+    "TableRegressor": on_table(wm.TableRegressor(C=5, gamma=0.2), FRAME, 1000 + 30 * AMOUNT),
+    "TableOutlierDetector": on_table(wm.TableOutlierDetector(nu=0.2), FRAME),
     "LibsvmClassifier": lambda: from_libsvm("-c 10", FOUR),
     "LibsvmClassifier-probability": lambda: from_libsvm("-b 1", FOUR),
     "LibsvmRegressor": lambda: from_libsvm("-s 3", AMOUNT),

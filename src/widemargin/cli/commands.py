@@ -47,16 +47,16 @@ def demo(
 ) -> None:
     """Train and evaluate on the handwritten digits that come with scikit-learn."""
     from widemargin.cli.printing import show, show_model, show_scores
-    from widemargin.tables.dataset import digits
+    from widemargin.tables.classifier import TableClassifier
     from widemargin.workflow.description import describe
     from widemargin.workflow.holdout import hold_out
     from widemargin.workflow.reporting import report_page
-    from widemargin.workflow.settings import Settings
+    from widemargin.workflow.training import digits
 
     _check_outputs([report], [])
-    data, settings = digits(), Settings(scale="maxabs", verbose=sys.stderr.isatty())
+    data, model = digits(), TableClassifier(scale="maxabs", verbose=sys.stderr.isatty())
     show(f"Learning to read {len(data):,} handwritten digits of 8 x 8 pixels.")
-    holdout = hold_out(data, settings)
+    holdout = hold_out(data, model)
     assert holdout is not None
     show()
     show_model({**describe(holdout.trained.model), "columns": None})
@@ -82,7 +82,7 @@ def train(
     json: Json = False,
 ) -> None:
     """Prepare a data file, search for C and gamma, and save the model."""
-    from widemargin.cli.printing import show, show_json, show_model
+    from widemargin.cli.printing import show, show_headline, show_json, show_model
     from widemargin.io.wm.file import save
     from widemargin.workflow import training
     from widemargin.workflow.description import describe
@@ -96,12 +96,14 @@ def train(
     notices: list[str] = []
     _check_outputs([output, report] if report else [output], [source.path])
     with reported(source.path):
-        data = read_dataset(source, roles, settings.kernel, notify)
+        data = read_dataset(source, roles, settings.get("kernel"), notify)
+        model = training.model_for(data, settings, roles, source.spelling)
         training.suggest_low_rank(data, settings)
-        trained = training.train(data, settings, notify)
+        trained = training.train(model, data, notify)
+        model.set_params(verbose=False).notices_ = notices
     with reported(output):
-        save(trained.model, output)
-    facts = describe(trained.model)
+        save(model, output)
+    facts = describe(model)
     if not json:
         show()
         show_model(facts)
@@ -112,11 +114,13 @@ def train(
         from widemargin.workflow.reporting import report_page
 
         with reported(report):
-            holdout = hold_out(data, settings)
+            holdout = hold_out(data, model.set_params(verbose=settings["verbose"]))
             _write_page(report, report_page(source.path.name, data, trained, holdout, notices))
         if holdout:
             facts["holdout"] = holdout.scores
         if not json:
+            if holdout:
+                show_headline(holdout.scores)
             show(f"Saved the report as {report}")
     if json:
         show_json({**facts, "notices": notices})
@@ -134,6 +138,12 @@ def predict(
         bool, Option("--probabilities", help="Add a column for each class's probability.")
     ] = False,
     scores: Annotated[bool, Option("--scores", help="Add the decision function.")] = False,
+    interval: Annotated[
+        float | None,
+        Option(
+            metavar="SHARE", help="Add bounds that hold this share of true values, such as 0.9."
+        ),
+    ] = None,
     keep: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="Copy a column, such as an identifier.")
     ] = None,
@@ -145,9 +155,9 @@ def predict(
     from widemargin.workflow.prediction import check_outputs, predictions
 
     notices: list[str] = []
-    pipeline = _load(model, device)
+    loaded = _load(model, device)
     with reported(model):
-        check_outputs(pipeline, probabilities=probabilities, scores=scores)
+        check_outputs(loaded, probabilities=probabilities, scores=scores, interval=interval)
     if output:
         _check_outputs([output], [model, source.path])
     with reported(output):
@@ -155,8 +165,11 @@ def predict(
     destination = _writing(output) if output else nullcontext(sys.stdout)
     with destination as file, reported(source.path, notices):
         # LIBSVM's tools expect bare labels.
-        header = bool(probabilities or scores or keep) or source.resolved_format() != "libsvm"
-        tables = predictions(pipeline, source, notices.append, probabilities, scores, keep or ())
+        header = bool(probabilities or scores or keep or interval)
+        header = header or source.resolved_format() != "libsvm"
+        tables = predictions(
+            loaded, source, notices.append, probabilities, scores, keep or (), interval
+        )
         for table in counted(tables) if output else tables:
             with reported(output):
                 write_predictions(table, file, delimiter, header)
@@ -171,7 +184,10 @@ def evaluate(
     model: ModelFile,
     source: Any,
     target: Annotated[
-        str | None, Option(metavar="COLUMN", help="The true values. Default: as in training.")
+        list[str] | None, Option(metavar="COLUMN", help="The true values. Default: as in training.")
+    ] = None,
+    positive: Annotated[
+        str | None, Option(metavar="LABEL", help="The class to find, or the outliers' label.")
     ] = None,
     json: Json = False,
     device: options.Device = "cpu",
@@ -181,9 +197,11 @@ def evaluate(
     from widemargin.workflow import evaluation
 
     notices: list[str] = []
-    pipeline = _load(model, device)
+    loaded = _load(model, device)
     with reported(source.path, notices):
-        scores = evaluation.evaluate(pipeline, source, target, notices.append)
+        scores = evaluation.evaluate(
+            loaded, source, options.only(target, "--target"), notices.append, positive
+        )
     if json:
         return show_json({**scores, "notices": notices})
     for notice in notices:
@@ -222,12 +240,13 @@ def export(
 
 def _load(path: Path, device: str = "cpu") -> Any:
     from widemargin.io.wm.file import load
-    from widemargin.workflow.inputs import as_pipeline, use_device
+    from widemargin.tables.models import as_table_model
+    from widemargin.workflow.inputs import use_device
 
     with reported(path):
-        pipeline = as_pipeline(load(path))
-        use_device(pipeline.estimator, device)
-        return pipeline
+        loaded = as_table_model(load(path))
+        use_device(loaded.estimator_, device)
+        return loaded
 
 
 @contextmanager

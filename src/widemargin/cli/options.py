@@ -28,11 +28,17 @@ ModelFile = Annotated[
 
 
 def roles(
-    target: Annotated[str | None, _role(help="What to predict. Default: the last column.")] = None,
+    target: Annotated[
+        list[str] | None, _role(help="What to predict. Default: the last column.")
+    ] = None,
     weight: Annotated[str | None, _role(help="How much each row counts.")] = None,
+    group: Annotated[
+        list[str] | None, _role(help="Rows that belong together, such as one patient's.")
+    ] = None,
     ignore: Annotated[list[str] | None, _role(help="Leave out: a,b or repeated.")] = None,
     categorical: Annotated[list[str] | None, _role(help="Read as categories.")] = None,
     numeric: Annotated[list[str] | None, _role(help="Read as numbers.")] = None,
+    text: Annotated[list[str] | None, _role(help="Read as free text.")] = None,
     task: Annotated[
         Literal["classification", "regression", "outliers"] | None,
         _model(metavar="TASK", help="classification, regression or outliers. Default: inferred."),
@@ -40,18 +46,36 @@ def roles(
 ) -> Any:
     from widemargin.tables.dataset import Roles
 
-    return Roles(target, weight, ignore or (), categorical or (), numeric or (), task)
+    return Roles(
+        target=only(target, "--target"),
+        weight=weight,
+        group=only(group, "--group"),
+        ignore=ignore or (),
+        categorical=categorical or (),
+        numeric=numeric or (),
+        text=text or (),
+        task=task,
+    )
+
+
+def only(values: list[str] | None, option: str) -> str | None:
+    """The value of an option that takes one column, where the last would win in silence."""
+    from widemargin.tables.frames import several
+
+    if len(set(values or ())) > 1:
+        raise several(option, len(set(values or ())))
+    return values[0] if values else None
 
 
 def settings(
     kernel: Annotated[
-        KernelName,
+        KernelName | None,
         _model(
             metavar="KERNEL",
-            help="rbf (the default), linear, poly, sigmoid, laplacian, chi2, mahalanobis, "
-            "overlap (for categories) or spectrum (for a column of sequences).",
+            help="rbf (the default), linear (the default for text alone), poly, sigmoid, "
+            "laplacian, chi2, mahalanobis, overlap (for categories) or spectrum (for sequences).",
         ),
-    ] = "rbf",
+    ] = None,
     C: Annotated[float | None, _model("-C", help="The cost of errors. Default: searched.")] = None,
     gamma: Annotated[
         float | None, _model(help="The kernel's sharpness. Default: searched.")
@@ -63,7 +87,9 @@ def settings(
     epsilon: Annotated[
         float | None, _model(help="Regression: errors that cost nothing, in the target's units.")
     ] = None,
-    nu: Annotated[float | None, _model(help="Outliers: the share to flag. Default: 0.05.")] = None,
+    nu: Annotated[
+        float | None, _model(help="Outliers: the share of new, normal rows to flag. Default: 0.05.")
+    ] = None,
     slack_power: Annotated[float | None, _model(help="1 for hinge loss, 2 for squared.")] = None,
     multi_class: Annotated[
         Literal["ovo", "ovr"] | None, _model(help="One versus one (the default) or versus all.")
@@ -71,6 +97,25 @@ def settings(
     class_weight: Annotated[str | None, _model(help="'balanced', or such as yes=5,no=1.")] = None,
     probability: Annotated[
         bool | None, _model("--probability", help="Calibrate class probabilities.")
+    ] = None,
+    positive: Annotated[
+        str | None, _model(metavar="LABEL", help="The class to find. Default: the second of two.")
+    ] = None,
+    scoring: Annotated[
+        str | None,
+        _model(
+            metavar="NAME",
+            help="What the search aims at: accuracy (the default), balanced_accuracy, f1, "
+            "roc_auc, average_precision, log_loss and others; r2 (the default), mae, rmse or mape.",
+        ),
+    ] = None,
+    threshold: Annotated[
+        str | None,
+        _model(
+            metavar="VALUE",
+            help="The probability or score from which to predict --positive, or a goal such as "
+            "recall=0.9, precision=0.8 or specificity=0.95.",
+        ),
     ] = None,
     rank: Annotated[
         int | None, _model(min=1, metavar="N", help="A low-rank kernel, for very many rows.")
@@ -89,14 +134,15 @@ def settings(
     device: Device = "cpu",
     seed: Annotated[int, _run(min=0, metavar="N", help="For folds and samples. Default: 0.")] = 0,
 ) -> Any:
-    given = dict(locals())
-    from widemargin.workflow.settings import Settings
+    asked = dict(locals())
+    from widemargin.tables.settings import given
 
-    if given.pop("hard_margin"):
+    asked |= {"random_state": asked.pop("seed"), "verbose": sys.stderr.isatty()}
+    if asked.pop("hard_margin"):
         if C is not None:
             raise ValueError("--hard-margin is -C inf. Give one or the other.")
-        given["C"] = float("inf")
-    return Settings(**given, verbose=sys.stderr.isatty())
+        asked["C"] = float("inf")
+    return {name: asked[name] for name in given(asked)}
 
 
 def with_groups(

@@ -13,7 +13,15 @@ from widemargin.io.predictions import printable
 MAX_COLUMNS = 40
 MAX_CLASSES = 30
 SHARES = ("accuracy", "balanced_accuracy", "outlier_share")
-NAMES = {"r2": "R²", "rmse": "RMSE", "mae": "MAE", "macro_f1": "macro F1"}
+NAMES = {
+    "r2": "R²",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "macro_f1": "macro F1",
+    "f1": "F1",
+    "roc_auc": "ROC AUC",
+    "brier": "Brier score",
+}
 
 
 def show(line: str = "") -> None:
@@ -56,11 +64,24 @@ def show_model(facts: dict[str, Any]) -> None:
     _table(lines)
 
 
+def show_headline(scores: dict[str, Any]) -> None:
+    """The held-out score that a report leads with."""
+    if scores.get("score") is None:
+        return
+    name, held = scores["scoring"], f"{scores['rows']:,} held-out rows"
+    held += f" of {scores['groups']:,} groups" if "groups" in scores else ""
+    words = "{:.1%}".format if name in SHARES else "{:.3g}".format
+    ends = (
+        ", probably {} to {}".format(*map(words, scores["interval"])) if scores["interval"] else ""
+    )
+    show(f"On {held}, the {_name(name)} is {words(scores['score'])}{ends}.")
+
+
 def show_scores(scores: dict[str, Any]) -> None:
     _table(
         [_name(key), _value(key, value)]
         for key, value in scores.items()
-        if isinstance(value, int | float)
+        if key == "positive" or (isinstance(value, int | float) and key != "score")
     )
     if "confusion_matrix" not in scores:
         return

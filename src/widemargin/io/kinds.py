@@ -8,12 +8,14 @@ HOMES = {
     kind: f"widemargin{module}"
     for module, kinds in {
         "": "SVC NuSVC SVR NuSVR OneClassSVM SVDD LinearSVC LinearSVR SVCCV SVRCV "
-        "NystromSVC NystromSVR LPClassifier KernelPerceptron",
+        "NystromSVC NystromSVR LPClassifier KernelPerceptron "
+        "TableClassifier TableRegressor TableOutlierDetector",
         ".kernels": "Linear Polynomial RBF Laplacian Sigmoid Mahalanobis Chi2 Overlap Spectrum "
         "OnColumns",
         ".kernels.algebra": "Constant Sum Product",
         ".solvers.certificate": "Certificate",
-        ".tables.pipeline": "Pipeline",
+        ".tables.released": "Pipeline",
+        ".tables.text": "Vocabulary",
         ".tables.preparation": "Preparation Column",
         ".tables.cells": "Spelling",
         ".io.libsvm.imported": "LibsvmClassifier LibsvmRegressor LibsvmOneClass",

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import is_classifier, is_regressor
 
 from widemargin.io.kinds import kind_of
 from widemargin.io.wm.consistency import check_is_model
@@ -12,8 +11,9 @@ from widemargin.kernels import RBF, Linear
 from widemargin.kernels.rows import dense
 from widemargin.models.expansion import Expansion
 from widemargin.models.multiclass import Strategy, strategy
-from widemargin.tables.pipeline import Pipeline, Task
+from widemargin.tables.models import as_table_model
 from widemargin.tables.preparation import Preparation
+from widemargin.tables.target import Task
 
 Array = np.ndarray
 
@@ -31,6 +31,7 @@ class Predictor:
     expansion : gives the scores on prepared rows; for a regression, in the target's units.
     strategy : for a classifier, how the scores decide.
     minus_own : whether k(x, x) is still to be taken from the score, as for a ball.
+    threshold : the least probability, or else score, at which the class `positive` is predicted.
     """
 
     estimator: Any
@@ -39,29 +40,35 @@ class Predictor:
     expansion: Expansion
     strategy: Strategy | None = None
     minus_own: bool = False
+    threshold: float | None = None
+    positive: int | None = None
 
     @classmethod
     def of(cls, model: Any) -> Self:
         check_is_model(model)
-        estimator = model.estimator if isinstance(model, Pipeline) else model
-        estimator = getattr(estimator, "best_estimator_", estimator)
+        model = as_table_model(model)
+        estimator = getattr(model.estimator_, "best_estimator_", model.estimator_)
         if kind_of(estimator) is None:
             name = f"{type(estimator).__module__}.{type(estimator).__name__}"
             raise ValueError(f"Only widemargin's own models can be exported; got a {name}.")
-        if not isinstance(model, Pipeline):
-            model = _unprepared(estimator)
         expansion, scheme, minus_own = _expansion(estimator), None, False
         kernel, vectors, coef = expansion.kernel, expansion.vectors, expansion.coef
         if model.task == "classification":
             scheme = getattr(estimator, "_strategy", None) or strategy(len(model.classes_), "ovr")
         elif model.task == "regression":
-            intercept = expansion.intercept * model.target_scale + model.target_offset
-            expansion = Expansion(kernel, vectors, coef * model.target_scale, intercept)
+            intercept = expansion.intercept * model.target_scale_ + model.target_offset_
+            expansion = Expansion(kernel, vectors, coef * model.target_scale_, intercept)
         elif kind_of(estimator) == "SVDD":
             minus_own = kernel is not None and type(kernel) is not RBF
             own = 0.0 if minus_own else estimator._diagonal if kernel is None else 1.0
             expansion = Expansion(kernel, vectors, 2 * coef, expansion.intercept - own)
-        return cls(estimator, model.preparation, model.task, expansion, scheme, minus_own)
+        elif model.threshold_:
+            intercept = expansion.intercept - model.threshold_
+            expansion = Expansion(kernel, vectors, coef, intercept)
+        decision = (model.threshold_, model._positive) if scheme else ()
+        return cls(
+            estimator, model.preparation_, model.task, expansion, scheme, minus_own, *decision
+        )
 
     @property
     def sigmoids(self) -> Array | None:
@@ -82,13 +89,6 @@ class Predictor:
     @property
     def breaks_ties(self) -> bool:
         return getattr(self.estimator, "break_ties", False) and self.sigmoids is None
-
-
-def _unprepared(estimator: Any) -> Pipeline:
-    width, first = getattr(estimator, "n_features_in_", 1), getattr(estimator, "first_index_", 1)
-    task: Task = "regression" if is_regressor(estimator) else "outliers"
-    preparation = Preparation(None, np.zeros(width), np.ones(width), first)
-    return Pipeline(preparation, estimator, "classification" if is_classifier(estimator) else task)
 
 
 def _expansion(estimator: Any) -> Expansion:

@@ -4,7 +4,6 @@ import base64
 import io
 import warnings
 from collections.abc import Callable
-from importlib.resources import files
 from typing import Any
 
 import jinja2
@@ -20,18 +19,22 @@ MOST_POINTS = 2000
 
 
 def page(**content: Any) -> str:
-    """Fill report.html. Every value is escaped, and the page may run and fetch nothing."""
+    """Fill the templates. Every value is escaped, and the page may run and fetch nothing."""
     environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        loader=jinja2.PackageLoader("widemargin.plot"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
     environment.filters |= {
         "percent": "{:.1%}".format,
         "count": "{:,}".format,
         "number": _number,
         "r2": lambda value: "undefined" if value is None else f"{value:z.3f}",
+        "quoted": "“{}”".format,
     }
-    template = files("widemargin.plot").joinpath("report.html").read_text("utf-8")
-    return environment.from_string(template).render(version=__version__, **content)
+    return environment.get_template("page.html").render(version=__version__, **content)
 
 
 def picture(draw: Callable[[Axes], Any], size: tuple[float, float] = (8, 4.6)) -> str:

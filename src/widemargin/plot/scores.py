@@ -9,7 +9,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from widemargin.kernels.rows import as_rows, dense, take
-from widemargin.tables.pipeline import Pipeline as TrainedPipeline
+from widemargin.tables.base import TableModel
 
 ON_THE_MARGIN = 5e-3  # a few times the solvers' default tolerance
 
@@ -19,9 +19,9 @@ class Unwrapped:
 
     def __init__(self, model: Any) -> None:
         self.model, self.final, self.steps = model, model, []
-        if isinstance(model, TrainedPipeline):
-            self.final, self.steps = model.estimator, [model.preparation]
-        check_is_fitted(self.final)
+        check_is_fitted(model)
+        if isinstance(model, TableModel):
+            self.final, self.steps = model.estimator_, [model.preparation_]
         while isinstance(self.final, Pipeline) or hasattr(self.final, "best_estimator_"):
             if isinstance(self.final, Pipeline):
                 *steps, self.final = (step for _, step in self.final.steps)

@@ -1,4 +1,4 @@
-"""A training file in memory: its features, its target and its weights."""
+"""A training file in memory: its features, its target, its weights and its groups."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,15 +6,14 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.datasets import load_digits
 
-from widemargin.tables import cells
+from widemargin.tables import cells, doubts
 from widemargin.tables.cells import Spelling
-from widemargin.tables.pipeline import Task
+from widemargin.tables.frames import several
 from widemargin.tables.preparation import TARGET, Column, Kind, find, listed
 from widemargin.tables.read.grid import Notify, numbered
 from widemargin.tables.survey import surveyed
-from widemargin.tables.target import Target, read_target
+from widemargin.tables.target import Target, Task, read_target
 
 
 @dataclass(frozen=True)
@@ -27,6 +26,8 @@ class Roles:
     categorical: Sequence[str] = ()
     numeric: Sequence[str] = ()
     task: Task | None = None
+    group: str | None = None
+    text: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,9 @@ class Dataset:
     columns: list[Column] | None = None
     spelling: Spelling = Spelling()  # noqa: RUF009
     first_index: int = 1
+    groups: np.ndarray | None = None  # a number for each row
+    group: str | None = None  # their column
+    doubts: tuple[str, ...] = ()  # why a held-out score may be too good
 
     def __len__(self) -> int:
         return self.X.shape[0]
@@ -47,16 +51,25 @@ class Dataset:
             X=self.X[rows] if self.columns is None else self.X.iloc[rows],
             target=replace(self.target, y=self.target.y[rows]),
             weights=None if self.weights is None else self.weights[rows],
+            groups=None if self.groups is None else self.groups[rows],
         )
 
+    @property
+    def is_text(self) -> bool:
+        return {column.kind for column in self.columns or ()} - {"unused"} == {"text"}
 
-def digits() -> Dataset:
-    table = load_digits(as_frame=True).frame.rename(columns={"target": "digit"})
-    return from_table(table, Roles(), "rbf", Spelling(), notify=lambda _: None)
+    @property
+    def row_weights(self) -> np.ndarray:
+        return np.ones(len(self)) if self.weights is None else self.weights
 
 
 def from_table(
-    table: pd.DataFrame, roles: Roles, kernel: str, spelling: Spelling, notify: Notify
+    table: pd.DataFrame,
+    roles: Roles,
+    kernel: str | None,
+    spelling: Spelling,
+    notify: Notify,
+    verbatim: bool = False,
 ) -> Dataset:
     table = _with_distinct_names(without_empty_edge(table))
     spelling = spelling.settled_by(table)
@@ -68,9 +81,12 @@ def from_table(
         weights = _weights(table[name], spelling)
         table, weights = table[weights > 0], weights[weights > 0]
         set_aside[name] = "the weights"
-    labels = None
+    group, labels = None, None
+    if roles.group is not None:
+        group = one_column(roles.group, names, "--group")
+        set_aside[group] = "the groups"
     if roles.target is not None:
-        labels = table[column_named(roles.target, names, "--target")]
+        labels = table[one_column(roles.target, names, "--target")]
         if labels.name in set_aside:
             raise ValueError(f"The target {labels.name!r} is also {set_aside[labels.name]}.")
     elif roles.task != "outliers":
@@ -78,11 +94,12 @@ def from_table(
         notify(f"The target is the last column, {labels.name!r}. --target names another.")
     if labels is not None:
         set_aside[labels.name] = TARGET
-    target, rows = read_target(labels, len(table), roles.task, spelling, notify)
+    target, rows = read_target(labels, len(table), roles.task, spelling, notify, verbatim)
     table, weights = table.iloc[rows], None if weights is None else weights[rows]
     declared: dict[str, Kind] = {
         **dict.fromkeys(named(roles.categorical, names, "--categorical"), "category"),
         **dict.fromkeys(named(roles.numeric, names, "--numeric"), "number"),
+        **dict.fromkeys(named(roles.text, names, "--text"), "text"),
     }
     columns = surveyed(table, set_aside, declared, kernel, spelling, notify)
     typed = {  # so that later steps need not read the text again
@@ -92,7 +109,30 @@ def from_table(
         for column in columns
         if column.kind != "unused"
     }
-    return Dataset(pd.DataFrame(typed, table.index), target, weights, columns, spelling)
+    groups = None if group is None else group_numbers(table[group], spelling, notify)
+    X = pd.DataFrame(typed, table.index)
+    data = Dataset(X, target, weights, columns, spelling, groups=groups, group=group)
+    data = replace(data, doubts=_doubts(data, table))
+    for doubt in data.doubts:
+        notify(doubt)
+    return data
+
+
+def group_numbers(values: pd.Series, spelling: Spelling, notify: Notify) -> np.ndarray:
+    words = cells.texts(values, spelling)
+    numbers, missing = pd.factorize(words)[0], words == ""
+    if len(pd.unique(words)) == 1:
+        raise ValueError(f"--group {values.name!r} is alike in every row, so none can be held out.")
+    if missing.any():
+        notify(f"{missing.sum():,} rows have no {values.name!r}, so each is a group of its own.")
+    return pd.factorize(np.where(missing, -1 - np.arange(len(words)), numbers))[0]
+
+
+def one_column(wanted: str, names: Sequence[str], option: str) -> str:
+    """Several columns with commas between are refused as that."""
+    if find(wanted, names) is None and "," in wanted:
+        raise several(option, len(named([wanted], names, option)))
+    return column_named(wanted, names, option)
 
 
 def column_named(wanted: str, names: Sequence[str], option: str) -> str:
@@ -124,6 +164,24 @@ def without_empty_edge(table: pd.DataFrame) -> pd.DataFrame:
     ):
         width -= 1
     return table.iloc[:, :width]
+
+
+def _doubts(data: Dataset, table: pd.DataFrame) -> tuple[str, ...]:
+    """A column that is left out still ties rows together, so every one may be the identifier."""
+    found, groups, columns = [], data.groups, data.columns or []
+    if groups is None:
+        typed = pd.DataFrame({name: data.X.get(name, table[name]).array for name in table})
+        candidates = [
+            c.name for c in columns if c.note != TARGET and c.kind not in ("date", "text")
+        ]
+        if (name := doubts.repeating_identifier(typed, candidates)) is not None:
+            found.append(doubts.identifier_notice(typed[name]))
+            groups = pd.factorize(typed[name])[0]
+    if data.target.task != "outliers":
+        plain = [c.name for c in columns if c.kind in ("number", "date", "category", "symbol")]
+        if names := doubts.giveaways(data.X[plain], data.target, groups):
+            found.append(doubts.giveaway_notice(names))
+    return tuple(found)
 
 
 def _with_distinct_names(table: pd.DataFrame) -> pd.DataFrame:

@@ -1,24 +1,30 @@
 """From a user's columns to an estimator's features, by rules learnt from the training rows."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import compress
 from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_scalar
 from scipy import sparse
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_array
 
 from widemargin.tables import cells
 from widemargin.tables.cells import Spelling
+from widemargin.tables.frames import as_frame
+from widemargin.tables.row import NotPlain, RowReader
+from widemargin.tables.text import Vocabulary
 
 MAX_CATEGORIES = 200
 TARGET = "the target"  # the note of that column
 CYCLES = (365.2425, 7.0, 1.0)  # the year, the week and the day, in days
 
-Kind = Literal["number", "date", "category", "sequence", "symbol", "unused"]
+Kind = Literal["number", "date", "category", "text", "sequence", "symbol", "unused"]
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,7 @@ class Column:
               2 pi days / period for each period of `cycles`
     category  a 0/1 feature for each of `categories`, where "" stands for missing;
               all 0 for any other value
+    text      the TF-IDF value of each term of `vocabulary`, kept sparse
     sequence  the text itself, for the spectrum kernel
     symbol    the text itself, for the overlap kernel
     unused    nothing; `note` says why
@@ -45,17 +52,23 @@ class Column:
     flag_missing: bool = False
     cycles: tuple[float, ...] = ()
     categories: tuple[str, ...] = ()
+    vocabulary: Vocabulary | None = None
 
     @property
     def width(self) -> int:
         if self.kind == "category":
             return len(self.categories)
+        if self.vocabulary is not None:
+            return len(self.vocabulary.terms)
         return 0 if self.kind == "unused" else 1 + self.flag_missing + 2 * len(self.cycles)
 
     def fitted(self, values: pd.Series, weights: np.ndarray, spelling: Spelling) -> Self:
         if self.kind == "category":
             totals = pd.Series(weights).groupby(cells.texts(values, spelling)).sum()
             return replace(self, categories=tuple(sorted(totals.nlargest(MAX_CATEGORIES).index)))
+        if self.kind == "text":
+            vocabulary = Vocabulary.learn(cells.texts(values, spelling), weights)
+            return replace(self, vocabulary=vocabulary)
         if self.kind not in ("number", "date"):
             return self
         x = cells.quantities(values, self.kind, spelling)
@@ -66,12 +79,18 @@ class Column:
         cycles = _cycles_in(x[known]) if self.kind == "date" else ()
         return replace(self, fill=float(median), flag_missing=not known.all(), cycles=cycles)
 
-    def features(self, values: pd.Series, spelling: Spelling) -> np.ndarray:
+    def features(self, values: pd.Series, spelling: Spelling) -> Any:
         if self.kind == "category":
-            return self.positions(values, spelling)[:, None] == np.arange(self.width)
-        if self.kind not in ("number", "date"):
-            return cells.texts(values, spelling)[:, None]
-        x = cells.quantities(values, self.kind, spelling)
+            return self.of_positions(self.positions(values, spelling))
+        if self.kind in ("number", "date"):
+            return self.of_quantities(cells.quantities(values, self.kind, spelling))
+        texts = cells.texts(values, spelling)
+        return self.vocabulary.features(texts.tolist()) if self.vocabulary else texts[:, None]
+
+    def of_positions(self, positions: np.ndarray) -> np.ndarray:
+        return positions[:, None] == np.arange(self.width)
+
+    def of_quantities(self, x: np.ndarray) -> np.ndarray:
         missing = np.isnan(x)
         x = np.where(missing, self.fill, x)
         waves = [f(2 * np.pi * x / period) for period in self.cycles for f in (np.sin, np.cos)]
@@ -80,7 +99,10 @@ class Column:
     def positions(self, values: pd.Series, spelling: Spelling) -> np.ndarray:
         """Where each value stands in `categories`, or -1."""
         codes, words = cells.distinct(values, spelling)
-        return positions_among(words, self.categories)[codes]
+        return self.positions_of(words)[codes]
+
+    def positions_of(self, words: Sequence[str]) -> np.ndarray:
+        return positions_among(words, self.categories)
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,13 +158,12 @@ class Preparation:
     def transform(self, X: Any, spelling: Spelling | None = None) -> Any:
         if self.columns is None:
             return self._scaled(self._matrix(X))
-        names = [column.name for column in self.used]
-        table = select(self._named(X), names)
+        if type(X) is dict and spelling is None:
+            with suppress(NotPlain):
+                return self._joined(self._row_reader.blocks(X))
+        table = select(self._named(X), [column.name for column in self.used])
         spelling = self.completed((spelling or Spelling()).settled_by(table))
-        features = np.hstack([c.features(table[c.name], spelling) for c in self.used])
-        if features.dtype == object:
-            return features[:, 0] if self.used[0].kind == "sequence" else features
-        return self._scaled(features)
+        return self._joined([c.features(table[c.name], spelling) for c in self.used])
 
     def completed(self, spelling: Spelling) -> Spelling:
         """A new file's spelling, with the training file's where it shows none."""
@@ -157,11 +178,34 @@ class Preparation:
         layouts = columns, [column for column in columns if column.note != TARGET], self.used
         return next(([c.name for c in layout] for layout in layouts if len(layout) == width), None)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_row_reader"}
+
+    @cached_property
+    def _row_reader(self) -> RowReader:
+        return RowReader(self.used, self.spelling)
+
+    def _joined(self, blocks: list[Any]) -> Any:
+        """The columns' features side by side, scaled. Text makes them sparse, and is not scaled."""
+        if any(map(sparse.issparse, blocks)):
+            ends = np.cumsum([block.shape[1] for block in blocks])
+            spans = [slice(end - b.shape[1], end) for b, end in zip(blocks, ends, strict=True)]
+            return _sparse_side_by_side(
+                [
+                    block if sparse.issparse(block) else (block - self.offset[at]) / self.scale[at]
+                    for block, at in zip(blocks, spans, strict=True)
+                ]
+            )
+        features = np.concatenate(blocks, axis=1)
+        if features.dtype == object:
+            return features[:, 0] if self.used[0].kind == "sequence" else features
+        return self._scaled(features)
+
     def _named(self, X: Any) -> pd.DataFrame:
         used = [column.name for column in self.used]
-        if isinstance(X, dict | pd.Series) and any(np.isscalar(X.get(name)) for name in used):
+        if isinstance(X, dict | pd.Series) and any(is_scalar(cell) for _, cell in X.items()):
             X = [dict(X)]  # one row
-        table = pd.DataFrame(X.toarray() if sparse.issparse(X) else X)
+        table = as_frame(X)
         if table.columns.dtype.kind != "i" or set(used) <= set(map(str, table.columns)):
             return table
         if (names := self.layout(table.shape[1])) is None:
@@ -228,6 +272,12 @@ def _loose(word: str) -> str | float:
         return float(word.replace(",", "."))
     except ValueError:
         return cells.loosely(word)
+
+
+def _sparse_side_by_side(blocks: list[Any]) -> sparse.csr_matrix:
+    if len(blocks) == 1:
+        return blocks[0]
+    return sparse.hstack([sparse.csr_matrix(block) for block in blocks], format="csr")
 
 
 def _cycles_in(days: np.ndarray) -> tuple[float, ...]:

@@ -11,9 +11,11 @@ from widemargin.tables import cells
 from widemargin.tables.cells import Spelling
 from widemargin.tables.preparation import MAX_CATEGORIES, Column, Kind, listed
 from widemargin.tables.read.grid import Notify
+from widemargin.tables.text import is_prose
 
 FEW = 10  # so many different values may be codes, whatever they look like
 SAMPLE_VALUES = 300
+DIFFERENT = "looks like an identifier or free text"
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])id$|^index$|^unnamed)|[a-z]I[dD]$")
 _WITH_TEXT = re.compile(r"(\D{0,12}?)([+-]?\d[\d,]*(?:\.\d+)?|\d[\d.]*,\d+)(\D{0,12}[23]?)")
@@ -25,7 +27,7 @@ def surveyed(
     table: pd.DataFrame,
     set_aside: dict[str, str],
     declared: dict[str, Kind],
-    kernel: str,
+    kernel: str | None,
     spelling: Spelling,
     notify: Notify,
 ) -> list[Column]:
@@ -39,6 +41,15 @@ def surveyed(
     ]
     if kernel == "spectrum":
         columns = _longest_sequence(table, columns, spelling)
+    prose = [
+        column.name
+        for column in columns
+        if column.note == DIFFERENT and kernel != "overlap" and _is_prose(table[column.name])
+    ]
+    if prose and all(column.kind == "unused" for column in columns):
+        notify(f"Read {listed(prose)} as free text, since nothing else is left to learn from.")
+        columns = [Column(c.name, "text") if c.name in prose else c for c in columns]
+        prose = []
     left_out = defaultdict(list)
     for column in columns:
         if column.kind == "unused" and column.name not in set_aside:
@@ -53,6 +64,8 @@ def surveyed(
         )
     for reason in reasons:
         remedy = " --numeric or --categorical keeps a column." if "identifier" in reason else ""
+        if prose and reason.endswith(f"({DIFFERENT})"):
+            remedy = f" --text {prose[0]!r} learns from its words; --categorical keeps its values."
         notify(f"Left out {reason}.{remedy}")
     return columns
 
@@ -131,16 +144,19 @@ def _column(
     values: pd.Series,
     declared: Kind | None,
     is_alone: bool,
-    kernel: str,
+    kernel: str | None,
     spelling: Spelling,
     notify: Notify,
 ) -> Column:
     name = values.name
     if kernel == "spectrum":
         return Column(name, "sequence")
+    if declared == "text":
+        is_empty = not cells.texts(values, spelling).any()
+        return Column(name, "unused", "empty") if is_empty else Column(name, "text")
     remedy = f"pass --categorical {name!r} or --ignore {name!r}"
-    kind = "category" if kernel == "overlap" else declared
-    kind = kind or kind_of(values, spelling, remedy, notify)
+    asked: Kind | None = "category" if kernel == "overlap" else declared
+    kind = asked or kind_of(values, spelling, remedy, notify)
     if kind == "category":
         read = pd.Series(cells.texts(values, spelling)).replace("", None)
     else:
@@ -155,13 +171,21 @@ def _column(
     if kind != "category":
         return Column(name, kind)
     if not declared and (different > max(2 * FEW, known / 2) or different == known > FEW):
-        return Column(name, "unused", "looks like an identifier or free text")
+        return Column(name, "unused", DIFFERENT)
     if kernel == "overlap":
         return Column(name, "symbol")
     warn_of_near_twins(name, read.dropna().unique().tolist(), notify)
     if different > MAX_CATEGORIES:
-        notify(f"Kept the commonest {MAX_CATEGORIES} of the {different:,} values of {name!r}.")
+        remedy = f" --text {name!r} learns from its words instead." * _is_prose(values)
+        notify(
+            f"Kept the commonest {MAX_CATEGORIES} of the {different:,} values of {name!r}.{remedy}"
+        )
     return Column(name, "category")
+
+
+def _is_prose(values: pd.Series) -> bool:
+    sample = cells.texts(values.iloc[:: 1 + len(values) // SAMPLE_VALUES], Spelling())
+    return is_prose(list(filter(None, sample)))
 
 
 def _counts_rows(name: str, x: pd.Series, different: int) -> bool:

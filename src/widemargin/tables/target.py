@@ -1,18 +1,20 @@
 """Reading the column to predict, and telling classes from quantities."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from widemargin.tables import cells
 from widemargin.tables.cells import Spelling
-from widemargin.tables.pipeline import Task
 from widemargin.tables.preparation import listed
 from widemargin.tables.read.grid import Notify
 from widemargin.tables.survey import kind_of, warn_of_near_twins
 
 MAX_INFERRED_CLASSES = 30
+
+Task = Literal["classification", "regression", "outliers"]
 
 
 @dataclass(frozen=True)
@@ -23,16 +25,28 @@ class Target:
     classes: np.ndarray = field(default_factory=lambda: np.empty(0))
     labels: tuple[str, ...] = ()  # the spelling of each class
 
+    @property
+    def codes(self) -> np.ndarray:
+        """Each row's position in `classes`."""
+        return self.classes.searchsorted(self.y)
+
 
 def read_target(
-    values: pd.Series | None, count: int, task: Task | None, spelling: Spelling, notify: Notify
+    values: pd.Series | None,
+    count: int,
+    task: Task | None,
+    spelling: Spelling,
+    notify: Notify,
+    verbatim: bool = False,
 ) -> tuple[Target, np.ndarray]:
-    """The target, and the rows that have one."""
+    """The target, and the rows that have one. `verbatim` labels are values, not a file's text."""
     if values is None or task == "outliers":
         name = None if values is None else values.name
         return Target(name, "outliers", np.zeros(count)), np.arange(count)
     words = cells.texts(values, spelling)
-    if task == "classification":
+    if verbatim := verbatim and task == "classification":
+        words, numeric = np.where(values.isna(), "", values.astype(object).map(cells.text)), False
+    elif task == "classification":
         numeric = all(map(cells.is_number, set(words) - {""}))
     else:
         remedy = "pass --task classification"
@@ -66,13 +80,17 @@ def read_target(
             f"The target {values.name!r} has {different:,} different labels in {len(y):,} rows: "
             f"too many for classes. Name another with --target{remedy}."
         )
-    return _classes(values.name, y.astype(np.int64) if whole else words, words, notify), rows
+    if verbatim:
+        y = np.array(values.iloc[rows].tolist())
+    elif whole:
+        y = y.astype(np.int64)
+    else:
+        is_boolean = {word.lower() for word in set(words)} == {"true", "false"}
+        y = np.char.lower(words.astype(str)) == "true" if is_boolean else words.astype(str)
+    return _classes(values.name, y, words, notify), rows
 
 
 def _classes(name: str, y: np.ndarray, words: np.ndarray, notify: Notify) -> Target:
-    if y.dtype == object:
-        is_boolean = {word.lower() for word in set(words)} == {"true", "false"}
-        y = np.char.lower(y.astype(str)) == "true" if is_boolean else y.astype(str)
     classes, first, counts = np.unique(y, return_index=True, return_counts=True)
     labels = tuple(words[first])
     warn_of_near_twins(name, labels, notify)

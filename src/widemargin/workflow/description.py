@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from sklearn import config_context
 
-from widemargin.tables.pipeline import Pipeline
 from widemargin.tables.preparation import Column, listed
+from widemargin.tables.thresholds import Goal, read_threshold
 
 CYCLE_NAMES = {365: "time of year", 7: "day of the week", 1: "time of day"}
 
 
-def describe(model: Pipeline) -> dict[str, Any]:
-    estimator = getattr(model.estimator, "best_estimator_", model.estimator)
+def describe(model: Any) -> dict[str, Any]:
+    estimator = getattr(model.estimator_, "best_estimator_", model.estimator_)
     parameters = estimator.get_params(deep=False)
     kernel = getattr(estimator, "_kernel", None)
     certificate = getattr(estimator, "certificate_", None)
@@ -22,21 +22,22 @@ def describe(model: Pipeline) -> dict[str, Any]:
     epsilon = parameters.get("epsilon")
     facts = {
         "task": model.task,
-        "target": model.target,
-        "labels": list(model.labels) or None,
+        "target": model.target_,
+        "labels": list(model.labels_) or None,
         "estimator": type(estimator).__name__,
         "kernel": None if kernel is None else _in_full(kernel),
         "C": parameters.get("C"),
         "gamma": getattr(kernel, "gamma", None),
-        "epsilon": None if epsilon is None else epsilon * model.target_scale,
+        "epsilon": None if epsilon is None else epsilon * model.target_scale_,
         "nu": parameters.get("nu"),
         "rank": parameters.get("rank"),
         "probability": hasattr(estimator, "predict_proba"),
-        "features": len(model.preparation.scale),
+        **_decision_facts(model),
+        "features": len(model.preparation_.scale),
         "support_vectors": None if support is None else len(support),
-        **model.training,
+        **model.training_,
         "certificate": None if certificate is None else asdict(certificate),
-        "columns": [_column_facts(c, model.target) for c in model.preparation.columns or ()]
+        "columns": [_column_facts(c, model.target_) for c in model.preparation_.columns or ()]
         or None,
     }
     return {key: _plain(value) for key, value in facts.items() if value is not None}
@@ -46,6 +47,17 @@ def _in_full(kernel: Any) -> str:
     """A repr leaves out a gamma that happens to equal the default."""
     with config_context(print_changed_only=not hasattr(kernel, "gamma")):
         return re.sub(r"(?<=\d)\.0(?=[,)])", "", repr(kernel))
+
+
+def _decision_facts(model: Any) -> dict[str, Any]:
+    if model.task != "classification" or (model.positive is None and model.threshold_ is None):
+        return {}
+    goal = read_threshold(model.threshold) if model.threshold is not None else None
+    return {
+        "positive": model.labels_[model._positive],
+        "threshold": model.threshold_,
+        "goal": f"{goal.name}={goal.level:g}" if isinstance(goal, Goal) else None,
+    }
 
 
 def _column_facts(column: Column, target: str | None) -> dict[str, Any]:
@@ -58,6 +70,8 @@ def _detail(column: Column) -> str:
     details = []
     if column.kind == "category":
         details.append(listed([value or "(missing)" for value in column.categories], 5))
+    if column.vocabulary is not None:
+        details.append(f"{column.width:,} words and pairs of words")
     if column.kind == "date":
         details.append(", ".join(["time elapsed", *(CYCLE_NAMES[int(p)] for p in column.cycles)]))
     if column.kind in ("number", "date"):

@@ -1,107 +1,136 @@
 """An honest score: the whole training, search included, repeated without a quarter of the rows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.base import clone
 
 from widemargin.tables.dataset import Dataset
-from widemargin.tables.pipeline import Pipeline
+from widemargin.tables.folds import spared
+from widemargin.tables.scores import SCORES, Answers
+from widemargin.tables.settings import given, settled
 from widemargin.workflow.evaluation import class_scores, outlier_scores, regression_scores
-from widemargin.workflow.settings import Settings
 from widemargin.workflow.training import Trained, train
+from widemargin.workflow.uncertainty import interval, wilson
 
 ONE_IN = 4
 MAX_HELD_OUT = 20_000
 MAX_SHUFFLED_ROWS = 1000
 MAX_SHUFFLED_COLUMNS = 100
 SHUFFLES = 3
+COVERAGE = 0.9
 
 
 @dataclass(frozen=True)
 class Holdout:
     rest: Dataset
     trained: Trained  # on the rest
-    scores: dict[str, Any]
-    baseline: dict[str, Any]  # of always giving the commonest class, or the mean
-    truth: np.ndarray
-    predicted: np.ndarray  # for outliers, the scores
+    test: Dataset
+    answers: Answers
+    scores: dict[str, Any]  # those of `evaluate`, and the one that was searched
+    baseline: dict[str, Any]  # the same, of an answer that ignores the columns
     importance: dict[str, float]
+    band: tuple[float, float] | None  # the half-width of an interval, and the share that it held
 
 
-def hold_out(data: Dataset, settings: Settings) -> Holdout | None:
-    """None if the rows are too few to spare any."""
-    random = np.random.default_rng(settings.seed)
-    held = _held_rows(data, random)
-    if len(held) < 2:
-        return None
+def hold_out(data: Dataset, model: Any) -> Holdout | None:
+    """For a clone of the model. None if the rows or groups are too few to spare any."""
+    settings = settled(given(model.get_params()), data)
+    random = np.random.default_rng(settings["random_state"])
+    held = random.permutation(spared(data, ONE_IN, MAX_HELD_OUT, random))
     rest, test = data.take(np.setdiff1d(np.arange(len(data)), held)), data.take(held)
-    trained = train(rest, settings, notify=lambda _: None)
-    model = trained.model
-    features = model.preparation.transform(test.X, data.spelling)
-    predicted = model._from_features(features)
-    if data.target.task == "outliers":
-        baseline, shown = {}, model.estimator.decision_function(features)
-    else:
-        baseline, shown = _scores(test, np.full(len(held), _trivial_answer(rest))), predicted
-    few = np.arange(min(len(held), MAX_SHUFFLED_ROWS))
-    importance = _importance(model, features[few], test.take(few), random)
-    scores = _scores(test, predicted)
-    return Holdout(rest, trained, scores, baseline, test.target.y, shown, importance)
+    units = np.arange(len(held)) if test.groups is None else pd.factorize(test.groups)[0]
+    if not units.any():
+        return None
+    trained = train(clone(model), rest, notify=lambda _: None)
+    model, name = trained.model, settings.get("scoring")
+    features = model.preparation_.transform(test.X, data.spelling)
+    answers = model._answers(features)
+    judge = _Judge(test, name, settings.get("positive"), answers)
+    scores, baseline = judge.scores(answers), {}
+    if test.groups is not None:
+        scores["groups"] = int(units.max()) + 1
+    if name is not None:
+        blind = [judge.scores(guess) for guess in _blind_guesses(rest, len(test), judge.positive)]
+        baseline = blind[0] | {"score": max(b["score"] or 0.0 for b in blind)}
+        scores["interval"] = judge.interval(answers, units, random)
+    importance = _importance(model, features, judge, random)
+    return Holdout(rest, trained, test, answers, scores, baseline, importance, _band(model, judge))
 
 
-def _held_rows(data: Dataset, random: np.random.Generator) -> np.ndarray:
-    """Every fourth row of each class in a random order, so that no class leaves the training."""
-    order = random.permutation(len(data))
-    strata = data.target.y[order] if data.target.task == "classification" else np.zeros(len(data))
-    rank = pd.Series(order).groupby(strata).cumcount().to_numpy()
-    return order[rank % ONE_IN == ONE_IN - 1][:MAX_HELD_OUT]
+class _Judge:
+    """Scores answers for the held-out rows. Without a score's name, by the model's own verdicts."""
+
+    def __init__(self, test: Dataset, name: str | None, positive: int | None, own: Answers) -> None:
+        self.test, self.name, self.positive, self.own = test, name, positive, own
+        self.score, target = SCORES[name or "accuracy"], test.target
+        self.truth = target.codes if target.labels else target.y if name else own.predicted
+
+    def __call__(self, answers: Answers, rows: np.ndarray) -> float:
+        """`answers` are for `rows`."""
+        return self.score(self.truth[rows], answers, self.test.row_weights[rows], self.positive)
+
+    def scores(self, answers: Answers) -> dict[str, Any]:
+        target, weights = self.test.target, self.test.weights
+        if target.task == "outliers":
+            return outlier_scores(answers)
+        if target.task == "regression":
+            usual = regression_scores(self.truth, answers, weights)
+        else:
+            usual = class_scores(self.truth, answers, target.labels, weights, self.positive)
+        value = self(answers, np.arange(len(self.truth)))
+        return usual | {"scoring": self.name, "score": None if np.isnan(value) else value}
+
+    def interval(self, answers: Answers, units: np.ndarray, random: np.random.Generator) -> Any:
+        if self.name == "accuracy" and self.test.groups is None and self.test.weights is None:
+            return wilson(self(answers, units), len(units))
+        return interval(
+            lambda rows: self(answers.take(rows), rows), units, self.score.is_share, random
+        )
 
 
-def _trivial_answer(data: Dataset) -> Any:
-    target = data.target
+def _blind_guesses(rest: Dataset, count: int, positive: int | None) -> list[Answers]:
+    """The mean; or the commonest class and the positive one, with their shares as probabilities."""
+    target = rest.target
     if target.task == "regression":
-        return np.average(target.y, weights=data.weights)
-    return target.classes[np.bincount(target.classes.searchsorted(target.y), data.weights).argmax()]
+        return [Answers(np.full(count, np.average(target.y, weights=rest.weights)))]
+    totals = np.bincount(target.codes, rest.weights)
+    shares = np.tile(totals / totals.sum(), (count, 1))
+    guesses = [totals.argmax()] if positive is None else [totals.argmax(), positive]
+    return [Answers(np.full(count, guess), shares, shares) for guess in guesses]
 
 
-def _scores(data: Dataset, predicted: np.ndarray) -> dict[str, Any]:
-    target = data.target
-    if target.task == "outliers":
-        return outlier_scores(predicted)
-    if target.task == "regression":
-        return regression_scores(target.y, predicted, data.weights)
-    truth, predicted = map(target.classes.searchsorted, (target.y, predicted))
-    return class_scores(truth, predicted, target.labels, data.weights)
+def _band(model: Any, judge: _Judge) -> tuple[float, float] | None:
+    if len(getattr(model, "residuals_", ())) * (1 - COVERAGE) < 1:
+        return None
+    width, errors = model._half_width(COVERAGE), np.abs(judge.truth - judge.own.predicted)
+    return width, float(np.average(errors <= width, weights=judge.test.weights))
 
 
 def _importance(
-    model: Pipeline, features: Any, data: Dataset, random: np.random.Generator
+    model: Any, features: Any, judge: _Judge, random: np.random.Generator
 ) -> dict[str, float]:
-    """What shuffling each column costs in accuracy or R², or the share of verdicts it changes."""
-    if model.task == "outliers":
-        verdicts = model.estimator.predict(features)
-        data = replace(data, target=replace(data.target, y=verdicts))
+    """What shuffling each column costs in the score, or the share of verdicts that it changes."""
 
     def score(features: Any) -> float:
-        predicted = model._from_features(features)
-        if model.task == "regression":
-            return regression_scores(data.target.y, predicted, data.weights)["r2"] or 0.0
-        return float(np.average(predicted == data.target.y, weights=data.weights))
+        value = np.nan_to_num(judge(model._answers(features, judge.score.needs), rows))
+        return float(-value if judge.score.is_loss else value)
 
-    intact = score(features)
-    orders = [random.permutation(len(data)) for _ in range(SHUFFLES)]
+    rows = np.arange(min(features.shape[0], MAX_SHUFFLED_ROWS))
+    features = features[rows]
+    intact, orders = score(features), [random.permutation(rows) for _ in range(SHUFFLES)]
     return {
         name: intact - float(np.mean([score(_shuffled(features, span, o)) for o in orders]))
         for name, span in spans(model, features).items()
     }
 
 
-def spans(model: Pipeline, features: Any) -> dict[str, slice]:
+def spans(model: Any, features: Any) -> dict[str, slice]:
     """The features of each column; of very many, those that vary the most."""
-    preparation = model.preparation
+    preparation = model.preparation_
     if preparation.columns is None:
         mean = np.asarray(features.mean(axis=0)).ravel()
         squares = features.power(2) if sparse.issparse(features) else features**2

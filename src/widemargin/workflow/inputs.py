@@ -8,14 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.base import is_classifier, is_regressor
 
 from widemargin.gram.torch.device import find as find_device
 from widemargin.io.libsvm.imported import Imported
 from widemargin.tables import cells
+from widemargin.tables.base import TableModel
 from widemargin.tables.cells import Spelling
 from widemargin.tables.dataset import column_named, without_empty_edge
-from widemargin.tables.pipeline import Pipeline, Task
 from widemargin.tables.preparation import Preparation, find, listed, select
 from widemargin.tables.read.formats import read_chunks
 from widemargin.tables.read.grid import Notify, numbered
@@ -33,20 +32,6 @@ class Batch(NamedTuple):
     spelling: Spelling
 
 
-def as_pipeline(model: Any) -> Pipeline:
-    """An estimator saved from Python, or read from LIBSVM, gets a preparation that does nothing."""
-    if isinstance(model, Pipeline):
-        return model
-    if not hasattr(model, "predict"):
-        raise ValueError(f"The file holds a {type(model).__name__}, which does not predict.")
-    task: Task = "regression" if is_regressor(model) else "outliers"
-    if is_classifier(model):
-        task = "classification"
-    width = getattr(model, "n_features_in_", 1)
-    labels = tuple(map(cells.text, getattr(model, "classes_", ())))
-    return Pipeline(Preparation(None, np.zeros(width), np.ones(width)), model, task, None, labels)
-
-
 def use_device(estimator: Any, device: str) -> None:
     """Predict on this device, whichever one the model was trained on."""
     estimator = getattr(estimator, "best_estimator_", estimator)
@@ -58,7 +43,9 @@ def use_device(estimator: Any, device: str) -> None:
         raise ValueError(f"--device does not apply to a {type(estimator).__name__}.")
 
 
-def batches(model: Pipeline, source: Source, target: str | None, notify: Notify) -> Iterator[Batch]:
+def batches(
+    model: TableModel, source: Source, target: str | None, notify: Notify
+) -> Iterator[Batch]:
     if source.resolved_format() != "libsvm":
         return _table_batches(model, source, target, notify)
     if model.preparation.columns is not None:
@@ -68,7 +55,7 @@ def batches(model: Pipeline, source: Source, target: str | None, notify: Notify)
     return _libsvm_batches(model, source, notify)
 
 
-def _libsvm_batches(model: Pipeline, source: Source, notify: Notify) -> Iterator[Batch]:
+def _libsvm_batches(model: TableModel, source: Source, notify: Notify) -> Iterator[Batch]:
     first, width = model.preparation.first_index, len(model.preparation.scale)
     if isinstance(model.estimator, Imported):
         # LIBSVM counts the indices that no support vector has, and so do its models here.
@@ -95,7 +82,7 @@ def _libsvm_batches(model: Pipeline, source: Source, notify: Notify) -> Iterator
 
 
 def _table_batches(
-    model: Pipeline, source: Source, target: str | None, notify: Notify
+    model: TableModel, source: Source, target: str | None, notify: Notify
 ) -> Iterator[Batch]:
     preparation, spelling, names = model.preparation, source.spelling, None
     unseen: dict[str, list[str]] = {}
@@ -118,7 +105,7 @@ def _table_batches(
         notify(f"The column {name!r} has values that the model does not know: {listed(words)}.")
 
 
-def _known(model: Pipeline) -> Known:
+def _known(model: TableModel) -> Known:
     columns = model.preparation.columns or ()
     named = [c.name for j, c in enumerate(columns) if c.kind != "unused" and c.name != numbered(j)]
     names = named if columns else list(getattr(model.estimator, "feature_names_in_", ()))
@@ -142,7 +129,7 @@ def _with_trained_mark(
     return replace(spelling, decimal=mark)
 
 
-def _names(model: Pipeline, table: pd.DataFrame, notify: Notify) -> list[str]:
+def _names(model: TableModel, table: pd.DataFrame, notify: Notify) -> list[str]:
     """Where this file or the training file has no header, columns are matched by position."""
     present = table.columns.tolist()
     trained = [column.name for column in model.preparation.columns or ()]
@@ -159,7 +146,7 @@ def _names(model: Pipeline, table: pd.DataFrame, notify: Notify) -> list[str]:
     )
 
 
-def _target(model: Pipeline, names: list[str], wanted: str | None) -> str | None:
+def _target(model: TableModel, names: list[str], wanted: str | None) -> str | None:
     if wanted is not None:
         return column_named(wanted, names, "--target")
     if model.preparation.columns is not None:
@@ -173,7 +160,7 @@ def _target(model: Pipeline, names: list[str], wanted: str | None) -> str | None
 
 
 def _plain_features(
-    model: Pipeline, table: pd.DataFrame, target: str | None, spelling: Spelling
+    model: TableModel, table: pd.DataFrame, target: str | None, spelling: Spelling
 ) -> Any:
     """For a model without a description of its columns."""
     names = getattr(model.estimator, "feature_names_in_", None)

@@ -7,18 +7,17 @@ from scipy import sparse
 
 from widemargin.tables import cells
 from widemargin.tables.dataset import Dataset, Roles, from_table
-from widemargin.tables.pipeline import Task
 from widemargin.tables.read.formats import read_chunks
 from widemargin.tables.read.grid import Notify
 from widemargin.tables.read.header import Known
 from widemargin.tables.read.libsvm import aligned, read_matrices
 from widemargin.tables.read.streams import Source
-from widemargin.tables.target import read_target
+from widemargin.tables.target import Task, read_target
 
 DENSE_SHARE = 0.5
 
 
-def read_dataset(source: Source, roles: Roles, kernel: str, notify: Notify) -> Dataset:
+def read_dataset(source: Source, roles: Roles, kernel: str | None, notify: Notify) -> Dataset:
     if source.resolved_format() != "libsvm":
         return from_table(_table(source, roles, notify), roles, kernel, source.spelling, notify)
     if roles != Roles(task=roles.task):
@@ -32,8 +31,10 @@ def read_dataset(source: Source, roles: Roles, kernel: str, notify: Notify) -> D
 
 def _table(source: Source, roles: Roles, notify: Notify) -> pd.DataFrame:
     """The whole file, in which a column of digits that its format calls text holds categories."""
-    lists = ",".join([*roles.ignore, *roles.categorical, *roles.numeric]).split(",")
-    names = [n for n in (roles.target, roles.weight, *lists) if n and not cells.is_number(n)]
+    lists = ",".join([*roles.ignore, *roles.categorical, *roles.numeric, *roles.text]).split(",")
+    names = [
+        n for n in (roles.target, roles.weight, roles.group, *lists) if n and not cells.is_number(n)
+    ]
     # pandas' own dtype for text takes a fraction of the memory of Python's strings.
     chunks = [chunk.infer_objects() for chunk in read_chunks(source, Known(names), notify)]
     table = pd.concat(chunks)

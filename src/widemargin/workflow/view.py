@@ -1,12 +1,11 @@
 """The plane on which the report draws a model."""
 
 from collections.abc import Callable
+from copy import copy
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.extmath import randomized_svd
 
@@ -15,7 +14,6 @@ from widemargin.kernels import Chi2
 from widemargin.kernels.rows import dense
 from widemargin.plot.report import MOST_POINTS
 from widemargin.tables.dataset import Dataset
-from widemargin.tables.pipeline import Pipeline
 from widemargin.workflow.holdout import spans
 
 MAX_FEATURES = 5000
@@ -27,27 +25,14 @@ class View(NamedTuple):
     draw: Callable[[Any], Any]
 
 
-class _InTargetUnits(RegressorMixin, BaseEstimator):
-    def __init__(self, model: Pipeline) -> None:
-        self.model = model
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return True
-
-    def fit(self, X: Any, y: Any) -> None:
-        raise TypeError("A view of a fitted model cannot be fitted.")
-
-    def predict(self, X: Any) -> np.ndarray:
-        return self.model._from_features(X)
-
-
-def choose_view(model: Pipeline, data: Dataset, importance: dict[str, float]) -> View | None:
+def choose_view(model: Any, data: Dataset, importance: dict[str, float]) -> View | None:
     """Two numbers in their own units if they carry most of the model, or principal components."""
-    preparation = model.preparation
+    preparation = model.preparation_
     rows = np.sort(np.random.default_rng(0).permutation(len(data))[:MOST_POINTS])
     shown = data.take(rows)
     X = preparation.transform(shown.X, data.spelling)
-    if X.dtype == object or X.shape[1] > MAX_FEATURES:
+    has_text = any(column.kind == "text" for column in preparation.used)
+    if has_text or X.dtype == object or X.shape[1] > MAX_FEATURES:
         return None
     X, others = dense(X), {column.name for column in preparation.used if column.kind != "number"}
     numbers = {name: span.start for name, span in spans(model, X).items() if name not in others}
@@ -69,11 +54,8 @@ def choose_view(model: Pipeline, data: Dataset, importance: dict[str, float]) ->
         def lift(points: np.ndarray) -> np.ndarray:
             return centre + points @ directions
 
-    floor = 0 if isinstance(model.estimator.kernel, Chi2) else -np.inf
-    lifted = make_pipeline(
-        FunctionTransformer(lambda table: np.maximum(lift(np.asarray(table)), floor)),
-        _InTargetUnits(model) if model.task == "regression" else model.estimator,
-    )
+    floor, lifted = 0 if isinstance(model.estimator_.kernel, Chi2) else -np.inf, copy(model)
+    lifted.preparation_ = FunctionTransformer(lambda at: np.maximum(lift(np.asarray(at)), floor))
     table = pd.DataFrame(coordinates).rename(columns=names)
     return View(
         along, lambda ax: plot.boundary(lifted, table, shown.target.y, features=[*names], ax=ax)

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from tests.io import catalogue
 from tests.io.catalogue import AMOUNT, FOUR, RECIPES, TWO, X, case, piped
-from widemargin import SVC, SVR, load
+from widemargin import SVC, SVR, TableClassifier, load
 from widemargin.io.export import export
 
 REFUSED = {
@@ -22,9 +22,12 @@ REFUSED = {
     "composed": "the kernel",
     "Overlap-codes": "Overlap",
     "Pipeline": "missing values in the column 'b'",
+    "TableClassifier": "missing values in the column 'b'",
+    "TableClassifier-text": "the text column 'note'",
     "Pipeline-symbols": "column 'colour'",
 } | {k: k for k in ("Laplacian", "Mahalanobis", "Chi2", "Overlap", "Spectrum", "OnColumns")}
 PIPELINES = ["Pipeline-numbers", "Pipeline-array", "Pipeline-sparse"]
+PIPELINES += ["TableClassifier-threshold", "TableRegressor", "TableOutlierDetector"]
 
 
 @pytest.fixture
@@ -76,6 +79,12 @@ def test_libsvm_gives_our_probabilities(name, tolerance, path):
     _, found, theirs = libsvm_answers(path, rows)
     assert theirs.get_labels() == model.classes_.tolist()
     np.testing.assert_allclose(found, model.predict_proba(rows), rtol=0, atol=tolerance)
+
+
+def test_a_threshold_on_a_probability_is_refused(path):
+    model = TableClassifier(C=1, gamma=1, probability=True, threshold=0.2).fit(X, catalogue.TWO)
+    with pytest.raises(ValueError, match="cannot express a threshold on a probability"):
+        export(model, path, "libsvm")
 
 
 def test_ties_go_the_same_way(path):

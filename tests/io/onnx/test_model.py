@@ -19,6 +19,7 @@ from widemargin.tables.preparation import Column
 METHODS = {"prediction": "predict", "scores": "decision_function", "probabilities": "predict_proba"}
 REFUSED = {
     "Spectrum": "Spectrum kernel",
+    "TableClassifier-text": "the text column 'note'",
     "LibsvmClassifier-probability": "LIBSVM's probabilities",
 }
 

@@ -57,7 +57,7 @@ def test_every_field_of_every_stored_dataclass_is_checked(request, monkeypatch):
 @pytest.mark.parametrize("section", ["parameters", "state"])
 def test_a_wrong_type_is_refused_on_loading(section, tmp_path):
     def change(tree, _):
-        tree["model"]["parameters"]["preparation"]["parameters"]["spelling"][section]["missing"] = 3
+        tree["model"]["state"]["preparation_"]["parameters"]["spelling"][section]["missing"] = 3
 
     rewrite("Pipeline", tmp_path / "model.wm", change)
     with pytest.raises(ValueError, match=r"damaged.*Spelling\.missing cannot be 3"):

@@ -294,6 +294,11 @@ def test_sparse_indices_out_of_range_are_refused(part, value, path):
         ("LPClassifier", "_weights", lambda a: a[:, 1:]),
         ("LibsvmClassifier", "_order", lambda a: a + 1),
         ("Pipeline", "estimator", lambda _: case("SVC")[0]),
+        ("TableClassifier", "threshold_", lambda _: np.nan),
+        ("TableClassifier", "_positive", lambda _: 2),
+        ("TableClassifier", "labels_", lambda _: (1, 2)),
+        ("TableRegressor", "residuals_", lambda a: a * np.nan),
+        ("TableRegressor", "estimator_", lambda _: case("SVC")[0]),
     ],
 )
 def test_parts_that_do_not_fit_each_other_are_refused(name, attribute, change):

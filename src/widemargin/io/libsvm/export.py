@@ -79,6 +79,8 @@ def range_file(preparation: Preparation) -> bytes:
 
 def _check_columns(preparation: Preparation) -> None:
     for column in preparation.used:
+        if column.kind == "text":
+            raise InexpressibleError(f"the text column {column.name!r}: it takes numbers only")
         if column.kind != "number":
             raise InexpressibleError(
                 f"the {column.kind} column {column.name!r}: it takes numbers only. {USE_ONNX}"
@@ -116,6 +118,14 @@ def _classifier(model: LibsvmModel, predictor: Predictor) -> LibsvmModel:
     if isinstance(predictor.strategy, OneVersusAll):
         raise InexpressibleError(
             f"one versus all (multi_class='ovr'): it votes between pairs of classes. {USE_ONNX}"
+        )
+    if predictor.threshold is not None:
+        if predictor.sigmoids is not None:
+            raise InexpressibleError(
+                f"a threshold on a probability: it predicts the likelier class. {USE_ONNX}"
+            )
+        model = replace(
+            model, rho=model.rho + predictor.threshold * (1 if predictor.positive else -1)
         )
     if len(labels) == 2:
         # Our score speaks for the second class, and LIBSVM's for the label that it lists first.

@@ -17,6 +17,11 @@ def features(graph: Graph, predictor: Predictor) -> tuple[Value, Any]:
     markers = preparation.spelling.missing
     if not len(preparation.scale):
         raise InexpressibleError("a model of no features, which gives every row the same answer")
+    for column in preparation.used:
+        if column.kind == "text":
+            raise InexpressibleError(
+                f"the text column {column.name!r}: it cannot split words alike"
+            )
     if isinstance(vectors, pd.DataFrame):
         if any(dtype.kind not in "biuf" for dtype in vectors.dtypes):
             return _mixed_table(graph, vectors)

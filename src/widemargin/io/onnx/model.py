@@ -82,7 +82,13 @@ def _write_classifier(graph: Graph, predictor: Predictor, scores: Value) -> None
     else:
         winner = _largest(scores, order)
     chances = None if predictor.sigmoids is None else probabilities(predictor, scores)
-    _write_labels(graph, classes, winner if chances is None else _largest(chances, order))
+    if predictor.threshold is not None:
+        ranks = scores * [-1, 1] if chances is None else chances
+        met = ranks.take(predictor.positive).apply("GreaterOrEqual", predictor.threshold)
+        winner = met if predictor.positive else met.apply("Not")
+    elif chances is not None:
+        winner = _largest(chances, order)
+    _write_labels(graph, classes, winner)
     graph.output("scores", shown, DOUBLE, shape)
     if chances is not None:
         graph.output("probabilities", chances, DOUBLE, [ROWS, len(classes)])

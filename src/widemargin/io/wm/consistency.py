@@ -10,11 +10,19 @@ from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin.estimators.base import KernelModel
-from widemargin.io.wm.fields import check_fields
+from widemargin.io.wm.fields import check_fields, check_type
 from widemargin.kernels import Kernel, Mahalanobis, OnColumns
 from widemargin.kernels.algebra import Pair
 from widemargin.kernels.discrete import TokenKernel
 from widemargin.kernels.rows import MOST_NUMBERS
+
+FITTED = {  # of a table model
+    "target_": str | None,
+    "labels_": tuple[str, ...],
+    "target_offset_": float,
+    "target_scale_": float,
+    "training_": dict[str, Any],
+}
 
 
 def require(condition: Any, fault: str) -> None:
@@ -24,7 +32,7 @@ def require(condition: Any, fault: str) -> None:
 
 def check_is_model(model: Any) -> None:
     require(hasattr(model, "predict"), f"Expected a fitted model; got {type(model).__name__}.")
-    check_is_fitted(model.estimator if hasattr(model, "preparation") else model)
+    check_is_fitted(model)
 
 
 def check_state(value: Any) -> None:
@@ -44,8 +52,11 @@ def check_state(value: Any) -> None:
         _check_weights(value)
     elif hasattr(value, "offset"):
         _check_preparation(value)
-    elif hasattr(value, "preparation"):
-        _check_pipeline(value)
+    elif hasattr(value, "idf"):
+        _numbers("idf", value.idf, (len(set(value.terms)),))
+        require(len(value.terms) == len(value.idf) and value.idf.all(), "the vocabulary is wrong")
+    elif hasattr(value, "preparation_"):
+        _check_table_model(value)
 
 
 def parts_of(kernel: Any) -> Iterator[Any]:
@@ -115,11 +126,22 @@ def _check_preparation(preparation: Any) -> None:
     require(preparation.scale.all() and preparation.first_index in (0, 1), "the scale is wrong")
 
 
-def _check_pipeline(pipeline: Any) -> None:
-    width = getattr(pipeline.estimator, "n_features_in_", 1)
-    require(len(pipeline.preparation.scale) == width, "the preparation does not fit the estimator")
-    classes = getattr(pipeline.estimator, "classes_", ())
-    require(len(pipeline.labels) in (0, len(classes)), "the labels do not fit the classes")
+def _check_table_model(model: Any) -> None:
+    check_is_fitted(model.estimator_)
+    width = getattr(model.estimator_, "n_features_in_", 1)
+    require(len(model.preparation_.scale) == width, "the preparation does not fit the estimator")
+    classes = getattr(model.estimator_, "classes_", ())
+    require(bool(len(classes)) == (model.task == "classification"), "the task is not the model's")
+    require(len(model.labels_) in (0, len(classes)), "the labels do not fit the classes")
+    for name, annotation in FITTED.items():
+        check_type(model, name, annotation)
+    if model.task == "classification":
+        require(model._positive in (None, *range(len(classes))), "the positive class is unknown")
+        require(model.threshold_ is None or len(classes) == 2, "a threshold needs two classes")
+    if model.task == "regression":
+        _numbers("residuals_", model.residuals_, (len(model.residuals_),))
+    elif model.task == "outliers" or model.threshold_ is not None:
+        _numbers("threshold_", np.array(model.threshold_), ())
 
 
 def _numbers(name: str, array: Any, shape: tuple[int, ...]) -> None:

@@ -21,9 +21,12 @@ _annotations: Callable[[Any], dict[str, Any]] = cache(get_type_hints)
 
 def check_fields(value: Any) -> None:
     for field in fields(value):
-        content = getattr(value, field.name)
-        if not _is_of(content, _annotations(type(value))[field.name]):
-            raise ValueError(f"{type(value).__name__}.{field.name} cannot be {content!r:.60}")
+        check_type(value, field.name, _annotations(type(value))[field.name])
+
+
+def check_type(value: Any, name: str, annotation: Any) -> None:
+    if not _is_of(content := getattr(value, name), annotation):
+        raise ValueError(f"{type(value).__name__}.{name} cannot be {content!r:.60}")
 
 
 def _is_of(value: Any, annotation: Any) -> bool:

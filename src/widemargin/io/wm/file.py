@@ -67,7 +67,8 @@ def load(path: PathLike) -> Any:
 
     Returns
     -------
-    The fitted estimator or, from `widemargin train`, the pipeline that prepares its input.
+    The fitted estimator. From `widemargin train` it is a `TableClassifier`, a `TableRegressor` or
+    a `TableOutlierDetector`.
 
     Raises
     ------

@@ -1,0 +1,111 @@
+"""Unusual rows of a table."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import OutlierMixin
+
+from widemargin.tables.base import ENOUGH_HELD_OUT, TableModel
+from widemargin.tables.dataset import Dataset
+from widemargin.tables.preparation import Preparation
+from widemargin.tables.read.grid import Notify
+from widemargin.tables.scores import Answers, by_class
+from widemargin.tables.settings import Settings
+from widemargin.tables.target import Task
+from widemargin.tables.thresholds import lower_bound
+
+Array = np.ndarray
+ENOUGH_FLAGGED = 100
+NO_LIKENESS = 1e-9
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class TableOutlierDetector(OutlierMixin, TableModel):
+    """Flags the rows of a table that are unlike its training rows.
+
+    A one-class SVM flags many more new rows than training rows, so its threshold is moved to
+    where `nu` of held-out rows fall below it. It is the model that `widemargin train --task
+    outliers` makes, and its parameters are that command's options.
+
+    Parameters
+    ----------
+    nu : float, default=0.05
+        The share of new, normal rows to flag.
+    gamma : float, default=None
+        None is "scale", as in `OneClassSVM`. Nothing is searched.
+    kernel, degree, coef0, kmer, scale, ignore, categorical, numeric, text, missing, decimal, \
+day_first, folds, max_time, random_state, n_jobs, device, verbose
+        As in `TableClassifier`.
+
+    Attributes
+    ----------
+    estimator_ : OneClassSVM
+    threshold_ : float
+        The decision function of `estimator_` below which a row is an outlier.
+    offset_ : float
+        `score_samples` minus `decision_function`.
+    preparation_, target_, certificate_, training_, notices_, feature_names_in_, n_features_in_
+        As in `TableClassifier`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> random = np.random.default_rng(0)
+    >>> readings = pd.DataFrame(random.normal([20, 50], 2, (200, 2)), columns=["heat", "damp"])
+    >>> model = TableOutlierDetector().fit(readings)
+    >>> model.predict(pd.DataFrame({"heat": [21, 35], "damp": [49, 50]})).tolist()
+    [1, -1]
+    """
+
+    nu: float = 0.05
+
+    task: ClassVar[Task] = "outliers"
+
+    def decision_function(self, X: Any) -> Array:
+        """Negative for an outlier."""
+        return self._decision(self.transform(X))
+
+    def score_samples(self, X: Any) -> Array:
+        """The lower, the more unusual."""
+        return self.decision_function(X) + self.offset_
+
+    @property
+    def offset_(self) -> float:
+        return float(np.ravel(self.estimator_.offset_)[0]) + self.threshold_
+
+    def _adopt(self, preparation: Preparation, estimator: Any) -> Self:
+        self.threshold_ = 0.0
+        return super()._adopt(preparation, estimator)
+
+    def _calibrate(self, data: Dataset, settings: Settings, notify: Notify) -> None:
+        enough = max(ENOUGH_HELD_OUT, ENOUGH_FLAGGED / self.nu)
+        held, likeness = self._held_out(data, settings, _likeness, enough)
+        if len(held) * self.nu < 1:
+            notify(f"There are too few rows to be sure of flagging only {self.nu:g} of new ones.")
+        if not len(held):
+            return
+        bound = lower_bound(likeness, held.row_weights, self.nu) * self.estimator_.dual_coef_.sum()
+        level = float(self.estimator_.offset_[0])
+        if abs(bound) < NO_LIKENESS * level:  # or the farthest rows, which tie at 0, would pass
+            bound = NO_LIKENESS * level
+        # Never tighter than the SVM's own boundary, on which many equal rows may lie.
+        self.threshold_ = min(float(bound) - level, 0.0)
+
+    def _decision(self, features: Any) -> Array:
+        return self.estimator_.decision_function(features) - self.threshold_
+
+    def _from_features(self, features: Any) -> Array:
+        if not self.threshold_:  # a score of zero is an outlier to a model of LIBSVM's
+            return self.estimator_.predict(features)
+        return np.where(self._decision(features) >= 0, 1, -1)
+
+    def _answers(self, features: Any, needs: str | None = None) -> Answers:
+        """An outlier is the class 1."""
+        flagged = (self._from_features(features) < 0).astype(int)
+        return Answers(flagged, None if needs else by_class(-self._decision(features)))
+
+
+def _likeness(model: TableOutlierDetector, features: Any) -> Array:
+    """The mean kernel value with the support vectors, which does not grow with the rows."""
+    return model.estimator_.score_samples(features) / model.estimator_.dual_coef_.sum()

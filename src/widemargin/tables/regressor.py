@@ -1,0 +1,116 @@
+"""Quantities from a table."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import RegressorMixin
+
+from widemargin.tables.base import ENOUGH_HELD_OUT, TableModel
+from widemargin.tables.dataset import Dataset
+from widemargin.tables.preparation import Preparation
+from widemargin.tables.read.grid import Notify
+from widemargin.tables.scores import Answers
+from widemargin.tables.settings import Settings
+from widemargin.tables.target import Task
+from widemargin.tables.thresholds import evenly_weighted
+
+Array = np.ndarray
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class TableRegressor(RegressorMixin, TableModel):
+    """A regression on a table as it is, with prediction intervals.
+
+    It is the model that `widemargin train` makes, and its parameters are that command's options.
+
+    Parameters
+    ----------
+    epsilon : float, default=None
+        The error that costs nothing, in the target's units. None is searched along with C or
+        gamma, and is otherwise 0.1 on the scaled target.
+    scoring : {"r2", "mae", "rmse", "mape"}, default=None
+        What the search aims at. None is "r2".
+    C, gamma, kernel, degree, coef0, kmer, rank, scale, ignore, categorical, numeric, text, \
+missing, decimal, day_first, folds, max_time, random_state, n_jobs, device, verbose
+        As in `TableClassifier`.
+
+    Attributes
+    ----------
+    estimator_ : SVR or NystromSVR
+    target_offset_, target_scale_ : float
+        The prediction is that of `estimator_`, times the scale, plus the offset.
+    residuals_ : ndarray
+        The sizes of the errors on held-out rows, ascending. Of many rows, 2,000 quantiles.
+    preparation_, target_, certificate_, training_, notices_, feature_names_in_, n_features_in_
+        As in `TableClassifier`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> random = np.random.default_rng(0)
+    >>> flats = pd.DataFrame({"area": random.uniform(30, 90, 200)})
+    >>> flats["rent"] = 10 * flats["area"] + random.normal(0, 60, 200)
+    >>> model = TableRegressor(kernel="linear", C=1).fit(flats, "rent")
+    >>> model.predict_interval({"area": 60}, 0.9).round(-2)
+    array([[500., 700.]])
+    """
+
+    C: float | None = None
+    epsilon: float | None = None
+    scoring: str | None = None
+    rank: int | None = None
+
+    task: ClassVar[Task] = "regression"
+
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> Array:
+        """Bounds that hold the true value for a share `coverage` of rows like the training rows.
+
+        They are conformal: the prediction, give or take a quantile of `residuals_`. The share
+        holds over all rows together, and not for each kind of row.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, 2)
+            The lower and the upper bound.
+        """
+        return self.predict(X)[:, None] + self._half_width(coverage) * np.array([-1, 1])
+
+    def _half_width(self, coverage: float) -> float:
+        if not 0 < coverage < 1:
+            raise ValueError(f"An interval covers a share such as 0.9; got {coverage!r}.")
+        if not (count := len(self.residuals_)):
+            raise ValueError(
+                "The model holds no errors on held-out rows, which an interval needs. Train it "
+                "with `widemargin train` or TableRegressor, on four rows or more."
+            )
+        if (rank := math.ceil(coverage * (count + 1) - 1e-9)) > count:
+            most = math.floor(1e4 * count / (count + 1)) / 1e4
+            raise ValueError(
+                f"With {count:,} held-out rows an interval covers at most {most}; got {coverage}."
+            )
+        return float(self.residuals_[max(rank, 1) - 1])
+
+    def _adopt(self, preparation: Preparation, estimator: Any) -> Self:
+        self.residuals_ = np.empty(0)
+        return super()._adopt(preparation, estimator)
+
+    def _take_target(self, data: Dataset, settings: Settings) -> None:
+        if settings["scale"] != "none":
+            y, weights = data.target.y, data.row_weights
+            self.target_offset_ = float(np.average(y, weights=weights))
+            variance = np.average((y - self.target_offset_) ** 2, weights=weights)
+            self.target_scale_ = float(np.sqrt(variance)) or 1.0
+
+    def _calibrate(self, data: Dataset, settings: Settings, notify: Notify) -> None:
+        held, predicted = self._held_out(data, settings, TableRegressor._from_features)
+        if len(held):
+            errors = np.abs(held.target.y - predicted)
+            self.residuals_ = evenly_weighted(errors, held.row_weights, ENOUGH_HELD_OUT)
+
+    def _from_features(self, features: Any) -> Array:
+        return self.estimator_.predict(features) * self.target_scale_ + self.target_offset_
+
+    def _answers(self, features: Any, needs: str | None = None) -> Answers:
+        return Answers(self._from_features(features))

@@ -1,0 +1,69 @@
+"""What version 0.1's `train` saved, in model files and pickles, becomes a table model."""
+
+from typing import Any
+
+from widemargin.tables import cells
+from widemargin.tables.models import FOR_TASK
+from widemargin.tables.preparation import Preparation
+from widemargin.tables.target import Task
+
+
+class Pipeline:
+    """No object stays one: on getting its state, it turns into the table model of its task."""
+
+    def __init__(
+        self,
+        preparation: Preparation,
+        estimator: Any,
+        task: Task,
+        target: str | None = None,
+        labels: tuple[str, ...] = (),
+        target_offset: float = 0.0,
+        target_scale: float = 1.0,
+        training: dict[str, Any] | None = None,
+    ) -> None:
+        model = FOR_TASK[task]()._adopt(preparation, estimator)
+        model.target_, model.labels_, model.training_ = target, labels, training or {}
+        model.target_offset_, model.target_scale_ = target_offset, target_scale
+        if training:
+            options = _options(model)
+            model.set_params(
+                **{name: options[name] for name in model.get_params() & options.keys()}
+            )
+        self.__class__, self.__dict__ = type(model), vars(model)  # type: ignore[assignment]
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Pipeline.__init__(self, **state)
+
+
+def _options(model: Any) -> dict[str, Any]:
+    """Those of `train`, as far as the model shows them, so that a clone trains as it did."""
+    own, preparation = model.estimator_.get_params(deep=False), model.preparation_
+    kernel, gamma = own["kernel"], getattr(own["kernel"], "gamma", own["gamma"])
+    name = kernel if isinstance(kernel, str) else type(kernel).__name__.lower()
+    columns = preparation.columns or ()
+    coded = [c for c in columns if c.categories and all(map(_is_code, c.categories))]
+    options = {
+        **{
+            key: own[key] for key in own.keys() & {"C", "nu", "rank", "probability", "class_weight"}
+        },
+        "kernel": name,
+        "gamma": None if isinstance(gamma, str) else gamma,
+        "degree": own["degree"] if name == "poly" else None,
+        "coef0": own["coef0"] if name in ("poly", "sigmoid") else None,
+        "kmer": getattr(kernel, "k", None),
+        "epsilon": own.get("epsilon", 0) * model.target_scale_,
+        "slack_power": None if own.get("slack_power") == 1 else own.get("slack_power"),
+        "multi_class": None if own.get("multi_class") == "ovo" else own.get("multi_class"),
+        "random_state": own.get("random_state") or 0,
+        "scale": model.training_.get("scale"),
+        "ignore": [column.name for column in columns if column.note == "ignored"] or None,
+        "categorical": [column.name for column in coded] or None,
+        "missing": list(preparation.spelling.missing) or None,
+        "day_first": preparation.spelling.day_first,
+    }
+    return options | dict.fromkeys(model.training_.get("searched", ()))
+
+
+def _is_code(category: str) -> bool:
+    return not category or cells.is_number(category)

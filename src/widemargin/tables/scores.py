@@ -1,0 +1,210 @@
+"""The scores that a search can aim at and a report can lead with."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from sklearn import metrics
+
+from widemargin.tables.preparation import listed
+
+Array = np.ndarray
+SURE = np.finfo(float).eps
+
+
+class Answers(NamedTuple):
+    """What a model says of some rows. A class is its position among the model's."""
+
+    predicted: Any
+    ranks: Any = None  # a column for each class, higher where the class is likelier
+    probabilities: Any = None
+
+    def take(self, rows: Array) -> "Answers":
+        return Answers(*(None if part is None else part[rows] for part in self))
+
+
+@dataclass(frozen=True)
+class Score:
+    """`formula` takes the truth, the part of the answers that it `needs`, and `sample_weight`."""
+
+    title: str
+    meaning: str
+    formula: Callable[..., Any]
+    needs: Literal["predicted", "ranks", "probabilities"] = "predicted"
+    of_one_class: bool = False
+    is_loss: bool = False
+    is_share: bool = True
+
+    def __call__(
+        self, truth: Array, answers: Answers, weights: Array | None, positive: int | None = None
+    ) -> float:
+        """NaN where it is undefined. Without a positive class, the mean over the classes."""
+        given = getattr(answers, self.needs)
+        if not self.of_one_class:
+            return float(self.formula(truth, given, sample_weight=weights))
+        if positive is None:
+            present = np.unique(truth[truth >= 0])
+            return float(np.mean([self(truth, answers, weights, k) for k in present]))
+        actual = truth == positive
+        if self.needs == "predicted":
+            return float(self.formula(actual, given == positive, sample_weight=weights))
+        if actual.all() or not actual.any():
+            return np.nan
+        return float(self.formula(actual, given[:, positive], sample_weight=weights))
+
+
+def _share(part: Array, whole: Array, weight: Array | None) -> float:
+    weight = np.ones(len(part)) if weight is None else weight
+    return float(weight @ part / total) if (total := weight @ whole) else 0.0
+
+
+def _accuracy(truth: Array, predicted: Array, sample_weight: Any) -> Any:
+    return np.average(truth == predicted, weights=sample_weight)
+
+
+def _recall(actual: Array, claimed: Array, sample_weight: Any) -> float:
+    return _share(actual & claimed, actual, sample_weight)
+
+
+def _precision(actual: Array, claimed: Array, sample_weight: Any) -> float:
+    return _share(actual & claimed, claimed, sample_weight)
+
+
+def _f1(actual: Array, claimed: Array, sample_weight: Any) -> float:
+    return _share(actual & claimed, actual / 2 + claimed / 2, sample_weight)
+
+
+def _balanced_accuracy(truth: Array, predicted: Array, sample_weight: Any) -> Any:
+    return np.mean([_recall(truth == k, predicted == k, sample_weight) for k in np.unique(truth)])
+
+
+def _macro_f1(truth: Array, predicted: Array, sample_weight: Any) -> Any:
+    classes = np.union1d(truth, predicted)
+    return np.mean([_f1(truth == k, predicted == k, sample_weight) for k in classes])
+
+
+def _log_loss(truth: Array, probabilities: Array, sample_weight: Any) -> Any:
+    own = np.where(truth >= 0, probabilities[np.arange(len(truth)), truth], 0)
+    return np.average(-np.log(own.clip(SURE)), weights=sample_weight)
+
+
+def _brier(truth: Array, probabilities: Array, sample_weight: Any) -> Any:
+    """For two classes, the error of one of the two probabilities, as is the custom."""
+    count = probabilities.shape[1]
+    errors = ((probabilities - (truth[:, None] == np.arange(count))) ** 2).sum(axis=1) + (truth < 0)
+    return np.average(errors, weights=sample_weight) / (2 if count == 2 else 1)
+
+
+def _r2(truth: Array, predicted: Array, sample_weight: Any) -> Any:
+    spread = np.average(
+        (truth - np.average(truth, weights=sample_weight)) ** 2, None, sample_weight
+    )
+    errors = np.average((truth - predicted) ** 2, weights=sample_weight)
+    return 1 - errors / spread if np.ptp(truth) > 0 else np.nan
+
+
+_of_class = partial(Score, of_one_class=True)
+_loss = partial(Score, is_loss=True, is_share=False)
+CLASSIFICATION = {
+    "accuracy": Score("accuracy", "the share of all rows that get the right answer", _accuracy),
+    "balanced_accuracy": Score(
+        "balanced accuracy",
+        "the share of a class's rows that get the right answer, averaged over the classes",
+        _balanced_accuracy,
+    ),
+    "precision": _of_class("precision", "how often the answer {} is right", _precision),
+    "recall": _of_class("recall", "the share of the true {} rows that are found", _recall),
+    "f1": _of_class("F1", "a blend of precision and recall for {}", _f1),
+    "macro_f1": Score(
+        "macro F1", "a blend of precision and recall, averaged over the classes", _macro_f1
+    ),
+    "f1_weighted": Score(
+        "weighted F1",
+        "a blend of precision and recall, in which large classes count more",
+        partial(metrics.f1_score, average="weighted", zero_division=0),
+    ),
+    "matthews_corrcoef": Score(
+        "Matthews correlation",
+        "how far the answers agree with the truth, from 0 for chance to 1",
+        metrics.matthews_corrcoef,
+        is_share=False,
+    ),
+    "roc_auc": _of_class(
+        "ROC AUC",
+        "how often a true {} row ranks above a row of another class",
+        metrics.roc_auc_score,
+        "ranks",
+    ),
+    "average_precision": _of_class(
+        "average precision",
+        "how often the answer {} is right, averaged over all thresholds",
+        metrics.average_precision_score,
+        "ranks",
+    ),
+    "log_loss": _loss("log loss", "how surprising the truth was", _log_loss, "probabilities"),
+    "brier": _loss("Brier score", "the probabilities' squared error", _brier, "probabilities"),
+}
+REGRESSION = {
+    "r2": Score("R²", "the share of the variation that is explained", _r2, is_share=False),
+    "mae": _loss("mean absolute error", "the average miss", metrics.mean_absolute_error),
+    "rmse": _loss(
+        "root mean squared error",
+        "an average miss in which large misses count more",
+        metrics.root_mean_squared_error,
+    ),
+    "mape": _loss(
+        "mean relative error",
+        "the average miss as a fraction of the true value",
+        metrics.mean_absolute_percentage_error,
+    ),
+}
+SCORES = CLASSIFICATION | REGRESSION
+SCIKIT_LEARNS = {
+    "f1_macro": "macro_f1",
+    "roc_auc_ovr": "roc_auc",
+    "neg_log_loss": "log_loss",
+    "neg_brier_score": "brier",
+    "neg_mean_absolute_error": "mae",
+    "neg_mean_squared_error": "rmse",
+    "neg_root_mean_squared_error": "rmse",
+    "neg_mean_absolute_percentage_error": "mape",
+}
+
+
+def score_named(name: Any, task: str) -> str:
+    known = REGRESSION if task == "regression" else CLASSIFICATION
+    if not isinstance(name, str) or SCIKIT_LEARNS.get(name, name) not in known:
+        raise ValueError(f"--scoring for {task} is one of {listed([*known], 20)}; got {name!r}.")
+    return SCIKIT_LEARNS.get(name, name)
+
+
+def by_class(scores: Array) -> Array:
+    """A decision function with a column for each class, even if there are two."""
+    return np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """A score as a search calls it: higher is better, and a regression is in the target's units."""
+
+    name: str
+    positive: int | None
+    offset: float
+    scale: float
+
+    def __call__(self, model: Any, X: Any, y: Array, sample_weight: Any = None) -> float:
+        score = SCORES[self.name]
+        if self.name in REGRESSION:
+            truth, predicted = (v * self.scale + self.offset for v in (y, model.predict(X)))
+            answers = Answers(predicted)
+        else:
+            truth = model.classes_.searchsorted(y)
+            answers = Answers(
+                model.classes_.searchsorted(model.predict(X)),
+                by_class(model.decision_function(X)) if score.needs == "ranks" else None,
+                model.predict_proba(X) if score.needs == "probabilities" else None,
+            )
+        value = score(truth, answers, sample_weight, self.positive)
+        return -value if score.is_loss else value
