@@ -88,6 +88,22 @@ def test_the_report_leads_with_the_score_that_was_searched(cli, shop):
     assert pictures == 5
 
 
+def test_finding_all_of_a_few_rows_is_no_certainty(cli, shop):
+    shop[["spend"]].assign(top=shop["spend"] > 2200).to_csv("t.csv", index=False)
+    held = cli.json("train t.csv -o m --report r.html -C 1000 --gamma 1 --scoring roc_auc")[
+        "holdout"
+    ]
+    assert held["score"] == 1
+    assert held["interval"][0] < 0.6
+
+
+def test_one_of_three_sites_is_held_out(cli, shop):
+    shop.to_csv("all.csv", index=False)
+    result = cli("train all.csv -o m --report r.html -C 1 --gamma 0.1 --group tier")
+    assert "On 30 held-out rows of 1 group," in result.stdout
+    assert "too little was tested to give a range" in page()[0]
+
+
 def test_the_demo(cli):
     assert float(re.search(r"^accuracy +([\d.]+)%", cli("demo").stdout, re.MULTILINE)[1]) > 97
     assert "Predicting “digit”" in page("widemargin-demo.html")[0]

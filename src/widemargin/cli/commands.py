@@ -121,6 +121,8 @@ def train(
         if not json:
             if holdout:
                 show_headline(holdout.scores)
+            else:
+                show("There are too few rows or groups to hold any out for the report's scores.")
             show(f"Saved the report as {report}")
     if json:
         show_json({**facts, "notices": notices})

@@ -69,7 +69,7 @@ def show_headline(scores: dict[str, Any]) -> None:
     if scores.get("score") is None:
         return
     name, held = scores["scoring"], f"{scores['rows']:,} held-out rows"
-    held += f" of {scores['groups']:,} groups" if "groups" in scores else ""
+    held += f" of {groups:,} group{'s' * (groups > 1)}" if (groups := scores.get("groups")) else ""
     words = "{:.1%}".format if name in SHARES else "{:.3g}".format
     ends = (
         ", probably {} to {}".format(*map(words, scores["interval"])) if scores["interval"] else ""

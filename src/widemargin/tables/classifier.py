@@ -163,7 +163,7 @@ class TableClassifier(ClassifierMixin, TableModel):
         notify(
             f"For a {goal.name} of {goal.level:g}, the threshold is {self.threshold_:.3g}. On "
             f"{len(held):,} held-out rows it finds {recall:.1%} of the {str(self.positive_)!r} "
-            f"rows, and {precision:.1%} of the rows that it names are."
+            f"rows, and that answer is right {precision:.1%} of the time."
         )
 
     def _decision(self, features: Any) -> Array:

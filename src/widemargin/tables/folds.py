@@ -40,6 +40,8 @@ def splits(data: Dataset, wanted: int | None, seed: int) -> list[Split]:
 def spared(data: Dataset, one_in: int, most: int, random: np.random.Generator) -> Array:
     """A share of each class's rows or groups, so that no class leaves the training."""
     units, strata = units_of(data)
+    if data.groups is not None and len(strata) == one_in - 1:  # one of three sites still tells
+        one_in -= 1
     order = random.permutation(len(strata))
     rank = pd.Series(order).groupby(strata[order]).cumcount().to_numpy()
     chosen = order[rank % one_in == one_in - 1]

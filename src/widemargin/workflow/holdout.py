@@ -43,7 +43,7 @@ def hold_out(data: Dataset, model: Any) -> Holdout | None:
     held = random.permutation(spared(data, ONE_IN, MAX_HELD_OUT, random))
     rest, test = data.take(np.setdiff1d(np.arange(len(data)), held)), data.take(held)
     units = np.arange(len(held)) if test.groups is None else pd.factorize(test.groups)[0]
-    if not units.any():
+    if len(held) < 2:
         return None
     trained = train(clone(model), rest, notify=lambda _: None)
     model, name = trained.model, settings.get("scoring")
@@ -87,9 +87,11 @@ class _Judge:
     def interval(self, answers: Answers, units: np.ndarray, random: np.random.Generator) -> Any:
         if self.name == "accuracy" and self.test.groups is None and self.test.weights is None:
             return wilson(self(answers, units), len(units))
-        return interval(
-            lambda rows: self(answers.take(rows), rows), units, self.score.is_share, random
-        )
+        trials = int(units.max()) + 1 if self.score.is_share else None
+        if trials and self.name != "accuracy":  # the others hang on the rarest class
+            classes = {*self.truth.tolist(), self.positive} - {None}
+            trials = min(len(np.unique(units[self.truth == k])) for k in classes)
+        return interval(lambda rows: self(answers.take(rows), rows), units, trials, random)
 
 
 def _blind_guesses(rest: Dataset, count: int, positive: int | None) -> list[Answers]:
