@@ -247,9 +247,8 @@ def _day(word: str, day_first: bool, default: datetime = datetime(1, 1, 1)) -> f
             return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() / 86400
     if len(word) > MAX_CHARACTERS or not any(map(str.isdigit, word)) or is_number(word):
         return np.nan
-    ordered = _ORDERED.search(word)
+    swapped = bool(ordered := _ORDERED.search(word)) and day_first
     try:
-        swapped = day_first and bool(ordered)
         moment = _DATES.parse(word, default=default, dayfirst=swapped, tzinfos=lambda _, s: s or 0)
         seconds = moment.timestamp()
     except (ValueError, ArithmeticError):

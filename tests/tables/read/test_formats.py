@@ -481,3 +481,25 @@ def test_a_table_in_a_random_dialect_is_read_back(
     table = read(tmp_path_factory.getbasetemp() / "any.txt", content)
     assert table.to_numpy().tolist() == rows
     assert (table.columns.tolist() == names) == has_header
+
+
+def test_arff_with_spaces_in_a_name_and_comments_after_a_line(tmp_path):
+    content = "@relation r\n@attribute 'on sale' { t}\n@attribute y {a, b} % a < 9\n@data\n"
+    table = read(tmp_path / "a.arff", content + "t,a % checked\nt,b\n")
+    assert table.to_dict("list") == {"on sale": ["t", "t"], "y": ["a", "b"]}
+
+
+def test_a_first_row_with_a_stray_word_is_not_units(tmp_path):
+    rows = "".join(f"n{i}x,{i}.5\n" for i in range(9))
+    assert len(read(tmp_path / "a.csv", "name,size\nAnn,unknown\n" + rows)) == 10
+    assert len(read(tmp_path / "a.csv", "name,size\n,kg\n" + rows)) == 9
+
+
+def test_quotes_and_apostrophes_within_cells_are_text(tmp_path):
+    rows = [["O'Dwyer, Ellen", "1"], ['McGowan, Anna "Annie"', "2"], ["Lalio, T", "3"]]
+    content = "\n".join(map("\t".join, [["name", "n"], *rows]))
+    assert read(tmp_path / "a.tsv", content).to_numpy().tolist() == rows
+
+
+def test_a_very_long_cell(tmp_path):
+    assert read(tmp_path / "a.csv", f"a,b\n{'ACGT' * 50_000},1\nAC,2\n").shape == (2, 2)

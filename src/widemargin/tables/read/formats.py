@@ -4,7 +4,7 @@ import io
 import re
 from collections.abc import Iterator
 from datetime import datetime
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import pandas as pd
@@ -17,7 +17,7 @@ from widemargin.tables.read.grid import CHUNK_CELLS, Notify, frames
 from widemargin.tables.read.header import Head, Known, Row
 from widemargin.tables.read.streams import Source
 
-ATTRIBUTE = re.compile(r"""(?i)(@attribute\s+(?:'.*?'|".*?"|\S+))\s+([a-z]+)\s*(['"]?)(.*)\3""")
+ATTRIBUTE = re.compile(r"""(\S+\s+(?>'.*?'|".*?"|\S+))\s+([A-Za-z]+)\s*(['"]?)(.*)\3""")
 # The fields of Java's date patterns, which ARFF uses, in strptime's letters.
 DATE_FIELDS = {"yy": "y", "MMM": "b", "MMMM": "B", "EEEE": "A"}
 DATE_FIELDS |= dict(zip("yMdDHhmsSaEZXz", "YmdjHIMSfpazzz", strict=True))
@@ -33,22 +33,20 @@ def read_chunks(source: Source, known: Known, notify: Notify) -> Iterator[pd.Dat
     )
     if (first := next(chunks, None)) is None:
         raise ValueError("The file has no rows of data.")
-    yield first
-    yield from chunks
+    return chain([first], chunks)
 
 
 def _excel(source: Source, known: Known, notify: Notify) -> Iterator[pd.DataFrame]:
     def rows(stored: list[list[Any]]) -> Iterator[Row]:
         return islice(enumerate((tuple(map(text, row)) for row in stored), 1), source.skip, None)
 
-    def rank(position: int) -> tuple[int, bool, float, int, bool]:
+    def rank(position: int) -> tuple[int, bool, float, bool]:
         """The sheet with the names, else the first visible table of numbers, else the largest."""
         head = Head(rows(book.get_sheet_by_index(position).to_python(False, 300)), known)
         is_visible = book.sheets_metadata[position].visible == SheetVisibleEnum.Visible
         is_table = head.numeric and min(head.width, len(head.rows) - head.start - 1) > 1
         size = float("inf") if is_table else head.width * len(head.rows)
-        found = known.found_in(head.rows[head.start])
-        return found, is_visible and size > 0, size, -position, head.has_header
+        return known.found_in(head.rows[head.start]), is_visible and size > 0, size, head.has_header
 
     try:
         with source.open_bytes() as file:
@@ -57,10 +55,10 @@ def _excel(source: Source, known: Known, notify: Notify) -> Iterator[pd.DataFram
         if (position := 0 if source.sheet is None else find(source.sheet, sheets)) is None:
             raise ValueError(f"No sheet is named {source.sheet!r}. There are {listed(sheets)}.")
         if source.sheet is None and sheets[1:]:
-            found, *_, back, has_header = max(map(rank, range(len(sheets))))
+            ranks = list(map(rank, range(len(sheets))))
+            found, *_, has_header = ranks[position := ranks.index(max(ranks, key=lambda r: r[:3]))]
             if known.names and has_header and not found:
                 raise ValueError(f"None of the sheets {listed(sheets)} has {listed(known.names)}.")
-            position = -back
             notify(f"Read the sheet {sheets[position]!r} of {listed(sheets)}. See --sheet.")
         stored = book.get_sheet_by_index(position).to_python(skip_empty_area=False)
     except CalamineError as error:
@@ -100,10 +98,10 @@ def _arff_table(source: Source, _: Known, notify: Notify) -> Iterator[pd.DataFra
     number, patterns = 0, list[str | None]()
 
     def lines() -> Iterator[str]:
-        """The parser knows no dates, ranges, tabs or last commas, and cuts 1.7 to an integer."""
+        """The parser trips on dates, ranges, tabs, last commas and comments, and cuts 1.7 to 1."""
         nonlocal number
         for line in file:
-            number, line = number + 1, line.strip().removesuffix(",")
+            number, line = number + 1, re.sub(r"""\s%[^'"]*$""", "", line).strip().removesuffix(",")
             if line.lower().startswith("@attribute"):
                 kind = match[2].lower() if (match := ATTRIBUTE.fullmatch(line)) else ""
                 patterns.append(match[4] if match and kind == "date" else None)

@@ -83,10 +83,11 @@ class Head:
         return self._is_axis(position, numbers) if numbers else not self._recur(position)
 
     def is_units(self, position: int) -> bool:
-        """Whether a row holds dashes, or more names: words where the table has numbers."""
-        row = self.rows[position]
-        is_worded = self.words_among_numbers(row) and not any(map(is_quantity, row))
-        return not "".join(row).strip("-=: ") or bool(is_worded and not self._recur(position))
+        """Dashes, or words above several columns of numbers, or above those columns alone."""
+        row, words = self.rows[position], self.words_among_numbers(self.rows[position])
+        is_worded = words > 1 or words == sum(not is_missing(cell) for cell in row) > 0
+        is_worded = is_worded and not (any(map(is_quantity, row)) or self._recur(position))
+        return is_worded or not "".join(row).strip("-=: ")
 
     def words_among_numbers(self, row: Sequence[str]) -> int:
         cells = [row[j].strip() for j in self.numeric if j < len(row)]
@@ -103,8 +104,8 @@ class Head:
         row, *below = (r for r in self.rows[position:] if len(r) >= len(self.rows[position]))
         if len(at) < 2 or (self.known.of_model and not self.known.names):
             return False
-        words = [[r[j].replace(",", ".") for j in at] for r in (row, *below)]
-        table = np.array([read_numbers(cells, ".") for cells in words])
+        words = [r[j].replace(",", ".") for r in (row, *below) for j in at]
+        table = read_numbers(words, ".").reshape(-1, len(at))
         x, values, steps = table[0], table[1:], np.diff(table)
         if len(x) > 2 and (x == np.subtract(at, at[0])).all():
             return True  # as pandas names the columns of an array

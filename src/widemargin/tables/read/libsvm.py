@@ -35,9 +35,8 @@ def read_matrices(source: Source, notify: Notify) -> Iterator[tuple[sparse.csr_m
 
 def aligned(X: sparse.csr_matrix, first_index: int, width: int) -> sparse.csr_matrix:
     """The `width` columns from `first_index` on, whether or not the file reaches them."""
-    shape = (X.shape[0], max(X.shape[1], first_index + width))
-    wide = sparse.csr_matrix((X.data, X.indices, X.indptr), shape)
-    return wide[:, first_index : first_index + width]
+    shape = (X.shape[0], max(X.shape[1], end := first_index + width))
+    return sparse.csr_matrix((X.data, X.indices, X.indptr), shape)[:, first_index:end]
 
 
 def _split(line: str) -> tuple[str, str]:

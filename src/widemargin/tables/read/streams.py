@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import chardet
-from clevercsv import Detector
+from clevercsv.consistency import ConsistencyDetector, get_dialects
 
 from widemargin.tables.cells import Spelling, is_number
 from widemargin.tables.read.grid import Notify, counted
@@ -100,7 +100,7 @@ class Source:
         with self.open_text(notify) as file:
             blanks, below = dialect["delimiter"] == " ", islice(file, last, None)
             lines: Any = (line.strip().expandtabs(1) + "\n" if blanks else line for line in below)
-            reader, above = csv.reader(lines, **dialect), last
+            reader, above = csv.reader(lines, skipinitialspace=True, **dialect), last
             for cells in reader:
                 line, last = last + 1, above + reader.line_num
                 if lines.gi_frame is None:  # only an open quote reads past the end
@@ -113,21 +113,24 @@ class Source:
 
     def _dialect(self, known: Known, notify: Notify) -> dict[str, Any]:
         lines = self.sample()
-        sample, offered = "".join(lines).replace("\0", ""), self.delimiter or _offered(lines, known)
-        found: Any = Detector().detect(sample, delimiters=offered, method="consistency")
-        if found is None and len(offered) > 1:
+        offered = self.delimiter or _offered(lines, known)
+        # CleverCSV refuses NULs, and its time grows with the square of a word's length.
+        sample = re.sub(r"\0|[\w.+/-]{100,}", "x", "".join(lines))[: 3 * SAMPLE_CHARACTERS]
+        scorer, dialects = ConsistencyDetector(), get_dialects(sample, delimiters=list(offered))
+        best: Any = scorer.get_best_dialects(scorer.compute_consistency_scores(sample, dialects))
+        if len({dialect.delimiter for dialect in best} - {"", " "}) > 1:
             raise ValueError("The start of the file fits several layouts. Pass --delimiter.")
+        found = min(best, key=lambda d: (d.delimiter in " ", d.quotechar != '"', not d.quotechar))
         delimiter = offered if len(offered) == 1 else _meant(found.delimiter, lines, notify)
         # Another quote must start some cell, and none at all needs a line that leaves one open.
-        quote, opening = found.quotechar if found else '"', f"(?m)(^|{re.escape(delimiter)}) *"
+        quote, opening = found.quotechar, f"(?m)(^|{re.escape(delimiter)}) *"
         is_open = any(line.count('"') % 2 and re.search(f'{opening}"', line) for line in lines)
         quote = quote if (re.search(opening + quote, sample) if quote else is_open) else '"'
         if self.quote is None and quote != '"':
             notify(f"Took {quote or 'nothing'} as the quote character. --quote sets another.")
         quote = quote if self.quote is None else self.quote
-        escape = "\\" if quote and found and found.escapechar == "\\" else None
-        quoting = {"quotechar": quote} if quote else {"quoting": csv.QUOTE_NONE}
-        return {"delimiter": delimiter, "escapechar": escape, "skipinitialspace": True, **quoting}
+        dialect = {"delimiter": delimiter, "escapechar": "\\" if found.escapechar == "\\" else None}
+        return dialect | ({"quotechar": quote} if quote else {"quoting": csv.QUOTE_NONE})
 
     @cached_property
     def _piped(self) -> bytes:  # kept, since its start is read more than once
