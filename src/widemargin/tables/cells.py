@@ -178,8 +178,9 @@ def plain_numbers(words: list[Any], mark: str | None) -> np.ndarray | None:
         together = "".join(words)
         if "_" in together or (mark and "," in mark and "." in together):  # float() takes both
             return None
-        if mark == ",":
-            words = [word.replace(",", ".") for word in words]
+        words = [word.replace(",", ".") for word in words] if mark == "," else words
+        with suppress(ValueError):  # faster where nothing is missing
+            return np.fromiter(map(float, words), float, len(words))
         return np.array([np.nan if word in MISSING else float(word) for word in words])
     except (TypeError, ValueError):
         return None

@@ -8,8 +8,8 @@ import pandas as pd
 
 from widemargin.tables import cells
 from widemargin.tables.preparation import listed, positions_among
-from widemargin.tables.read.formats import Source
 from widemargin.tables.read.grid import Notify
+from widemargin.tables.read.streams import Source
 from widemargin.tables.scores import SCORES, Answers
 from widemargin.tables.settings import label_positions
 from widemargin.workflow.inputs import Batch, batches

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from widemargin.tables.dataset import named
-from widemargin.tables.read.formats import Source
 from widemargin.tables.read.grid import Notify
+from widemargin.tables.read.streams import Source
 from widemargin.workflow.inputs import batches
 
 

@@ -54,8 +54,7 @@ def _parsed(pairs: tuple[str, ...], lines: pd.Index) -> sparse.csr_matrix:
             raise ValueError("a value is not a finite number")
         return sparse.csr_matrix(X)
     except (ValueError, OverflowError) as error:
-        if len(pairs) > 1:  # the parser names no line, so halve the rows until one is left
-            half = len(pairs) // 2
+        if half := len(pairs) // 2:  # the parser names no line, so halve until one is left
             _parsed(pairs[:half], lines[:half])
             _parsed(pairs[half:], lines[half:])
         cause = f"an index is above {MAX_INDEX:,}" if isinstance(error, OverflowError) else error
