@@ -139,12 +139,13 @@ def texts() -> dict[str, pd.DataFrame]:
 
 
 def text(name: str, runs: int) -> Row:
-    ours, theirs = [], []
+    ours, theirs, blind = [], [], []
     for known, new in halves(texts()[name], min(runs, 3), most=3000):
         ours.append(TableClassifier().fit(known, "y").score(new, new["y"]))
         peer = make_pipeline(TfidfVectorizer(), LinearSVC()).fit(known["text"], known["y"])
         theirs.append(peer.score(new["text"], new["y"]))
-    return [name, f"{np.mean(ours):.1%}", f"{np.mean(theirs):.1%}"]
+        blind.append(np.mean(new["y"] == known["y"].mode()[0]))
+    return [name, *(f"{np.mean(scores):.1%}" for scores in (ours, theirs, blind))]
 
 
 def one_row(name: str, runs: int) -> Row:
@@ -172,7 +173,7 @@ PARTS = {
         ["Training rows", "OneClassSVM at 5%", "At 1%", "At 5%", "At 20%"],
     ),
     "thresholds": (thresholds, lambda: TO_FIND, ["recall=0.9", "precision=0.6"]),
-    "text": (text, texts, ["Accuracy", "TfidfVectorizer and LinearSVC"]),
+    "text": (text, texts, ["Accuracy", "TfidfVectorizer and LinearSVC", "The commonest class"]),
     "row": (
         one_row,
         lambda: ["survival/pbcseq", "ggplot2/diamonds", "dslabs/trump_tweets"],

@@ -1,11 +1,9 @@
 """The subcommands."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
-from io import TextIOWrapper
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated, Any, Literal, TextIO
+from typing import Annotated, Any, Literal
 
 from typer import Exit, Option, Typer
 
@@ -13,6 +11,7 @@ from widemargin import __version__
 from widemargin.cli import options
 from widemargin.cli.errors import reported, say
 from widemargin.cli.options import Json, ModelFile, with_groups
+from widemargin.cli.outputs import check_paths, write_page, writing
 from widemargin.cli.source import source
 
 app = Typer(
@@ -53,7 +52,7 @@ def demo(
     from widemargin.workflow.reporting import report_page
     from widemargin.workflow.training import digits
 
-    _check_outputs([report], [])
+    check_paths([report], [])
     data, model = digits(), TableClassifier(scale="maxabs", verbose=sys.stderr.isatty())
     show(f"Learning to read {len(data):,} handwritten digits of 8 x 8 pixels.")
     holdout = hold_out(data, model)
@@ -64,7 +63,7 @@ def demo(
     show("On the quarter of the rows that was held out:")
     show_scores(holdout.scores)
     page = report_page("scikit-learn's digits", holdout.rest, holdout.trained, holdout, [])
-    _write_page(report, page)
+    write_page(report, page)
     show()
     show(f"Open {report} in a browser. For your own file: widemargin train DATA -o MODEL")
 
@@ -94,7 +93,7 @@ def train(
             show(notice)
 
     notices: list[str] = []
-    _check_outputs([output, report] if report else [output], [source.path])
+    check_paths([output, report] if report else [output], [source.path])
     with reported(source.path):
         data = read_dataset(source, roles, settings.get("kernel"), notify)
         model = training.model_for(data, settings, roles, source.spelling)
@@ -115,7 +114,7 @@ def train(
 
         with reported(report):
             holdout = hold_out(data, model.set_params(verbose=settings["verbose"]))
-            _write_page(report, report_page(source.path.name, data, trained, holdout, notices))
+            write_page(report, report_page(source.path.name, data, trained, holdout, notices))
         if holdout:
             facts["holdout"] = holdout.scores
         if not json:
@@ -161,10 +160,10 @@ def predict(
     with reported(model):
         check_outputs(loaded, probabilities=probabilities, scores=scores, interval=interval)
     if output:
-        _check_outputs([output], [model, source.path])
+        check_paths([output], [model, source.path])
     with reported(output):
         delimiter = delimiter_for(output)
-    destination = _writing(output) if output else nullcontext(sys.stdout)
+    destination = writing(output) if output else nullcontext(sys.stdout)
     with destination as file, reported(source.path, notices):
         # LIBSVM's tools expect bare labels.
         header = bool(probabilities or scores or keep or interval)
@@ -233,7 +232,7 @@ def export(
     from widemargin.io import export
     from widemargin.io.wm import file as model_file
 
-    _check_outputs([output], [model])
+    check_paths([output], [model])
     with reported(model):
         written = export.export(model_file.load(model), output, format)
     for path in written:
@@ -249,36 +248,3 @@ def _load(path: Path, device: str = "cpu") -> Any:
         loaded = as_table_model(load(path))
         use_device(loaded.estimator_, device)
         return loaded
-
-
-@contextmanager
-def _writing(path: Path) -> Iterator[TextIO]:
-    from widemargin.io.atomic import replacing
-
-    with reported(path), replacing(path) as file:
-        text = TextIOWrapper(file, "utf-8", "backslashreplace", newline="")
-        try:
-            yield text
-        finally:
-            text.detach()
-
-
-def _write_page(path: Path, page: str) -> None:
-    with _writing(path) as file:
-        file.write(page)
-
-
-def _check_outputs(outputs: list[Path], inputs: list[Path]) -> None:
-    """Refuse before the work is done, not after."""
-    from widemargin.io.atomic import check_writable
-
-    taken = [path.resolve() for path in inputs]
-    for path in outputs:
-        if path.resolve() in taken:
-            raise ValueError(f"{path}: The command already uses this file. Write to another.")
-        if path.is_dir() or not path.resolve().parent.is_dir():
-            cause = "This is a folder" if path.is_dir() else "Its folder does not exist"
-            raise ValueError(f"{path}: {cause}.")
-        with reported(path):
-            check_writable(path)
-        taken.append(path.resolve())

@@ -10,7 +10,8 @@ import pandas as pd
 from widemargin.tables import cells, doubts
 from widemargin.tables.cells import Spelling
 from widemargin.tables.frames import several
-from widemargin.tables.preparation import TARGET, Column, Kind, find, listed
+from widemargin.tables.names import find, listed
+from widemargin.tables.preparation import TARGET, Column, Kind
 from widemargin.tables.read.grid import Notify, numbered
 from widemargin.tables.survey import surveyed
 from widemargin.tables.target import Target, Task, read_target

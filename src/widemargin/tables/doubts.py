@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from widemargin.tables.preparation import listed
+from widemargin.tables.names import listed
 from widemargin.tables.target import Target
 
 Array = np.ndarray

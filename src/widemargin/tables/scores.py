@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from sklearn import metrics
 
-from widemargin.tables.preparation import listed
+from widemargin.tables.names import listed
 
 Array = np.ndarray
 SURE = np.finfo(float).eps

@@ -10,7 +10,7 @@ import widemargin
 from widemargin import kernels
 from widemargin.tables import cells
 from widemargin.tables.dataset import Dataset
-from widemargin.tables.preparation import listed, positions_among
+from widemargin.tables.names import listed, positions_among
 from widemargin.tables.scores import SCORES, score_named
 from widemargin.tables.target import Target, Task
 from widemargin.tables.thresholds import Goal, read_threshold

@@ -9,7 +9,8 @@ import pandas as pd
 
 from widemargin.tables import cells
 from widemargin.tables.cells import Spelling
-from widemargin.tables.preparation import MAX_CATEGORIES, Column, Kind, listed
+from widemargin.tables.names import listed
+from widemargin.tables.preparation import MAX_CATEGORIES, Column, Kind
 from widemargin.tables.read.grid import Notify
 from widemargin.tables.text import is_prose
 

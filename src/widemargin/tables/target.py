@@ -8,7 +8,7 @@ import pandas as pd
 
 from widemargin.tables import cells
 from widemargin.tables.cells import Spelling
-from widemargin.tables.preparation import listed
+from widemargin.tables.names import listed
 from widemargin.tables.read.grid import Notify
 from widemargin.tables.survey import kind_of, warn_of_near_twins
 

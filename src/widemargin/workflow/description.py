@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from sklearn import config_context
 
-from widemargin.tables.preparation import Column, listed
+from widemargin.tables.names import listed
+from widemargin.tables.preparation import Column
 from widemargin.tables.thresholds import Goal, read_threshold
 
 CYCLE_NAMES = {365: "time of year", 7: "day of the week", 1: "time of day"}

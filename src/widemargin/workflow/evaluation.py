@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from widemargin.tables import cells
-from widemargin.tables.preparation import listed, positions_among
+from widemargin.tables.names import listed, positions_among
 from widemargin.tables.read.grid import Notify
 from widemargin.tables.read.streams import Source
 from widemargin.tables.scores import SCORES, Answers

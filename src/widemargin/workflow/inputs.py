@@ -15,7 +15,8 @@ from widemargin.tables import cells
 from widemargin.tables.base import TableModel
 from widemargin.tables.cells import Spelling
 from widemargin.tables.dataset import column_named, without_empty_edge
-from widemargin.tables.preparation import Preparation, find, listed, select
+from widemargin.tables.names import find, listed, select
+from widemargin.tables.preparation import Preparation
 from widemargin.tables.read.formats import read_chunks
 from widemargin.tables.read.grid import Notify, numbered
 from widemargin.tables.read.header import Known

@@ -13,7 +13,8 @@ from widemargin.io.predictor import InexpressibleError, Predictor
 from widemargin.kernels.rows import as_numbers
 from widemargin.models.expansion import Expansion
 from widemargin.models.multiclass import OneVersusAll, pairs
-from widemargin.tables.preparation import Preparation, listed
+from widemargin.tables.names import listed
+from widemargin.tables.preparation import Preparation
 
 Array = np.ndarray
 USE_ONNX = "Export to ONNX instead"

@@ -12,7 +12,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 from sklearn.externals import _arff
 
 from widemargin.tables.cells import is_missing, text
-from widemargin.tables.preparation import find, listed
+from widemargin.tables.names import find, listed
 from widemargin.tables.read.grid import CHUNK_CELLS, Notify, frames
 from widemargin.tables.read.header import Head, Known, Row
 from widemargin.tables.read.streams import Source
