@@ -19,6 +19,7 @@ SAMPLE_VALUES = 300
 DIFFERENT = "looks like an identifier or free text"
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])id$|^index$|^unnamed)|[a-z]I[dD]$")
+_DATE_NAME = re.compile(r"(?i:(?<![a-z])date)|[a-z]Date")
 _WITH_TEXT = re.compile(r"(\D{0,12}?)([+-]?\d[\d,]*(?:\.\d+)?|\d[\d.]*,\d+)(\D{0,12}[23]?)")
 _GROUPS = re.compile(r"\+?\d{1,3}(?:(?:[ .]\d{3}){2,}| \d{3})")
 _CURRENCY_CODE = re.compile(r"[A-Z]{3} |[A-Z]{1,3}\$ ?")
@@ -169,6 +170,11 @@ def _column(
         return Column(name, "unused", "constant")
     if kind == "number" and not (declared or is_alone) and _counts_rows(name, read, different):
         return Column(name, "unused", "looks like a row number or an identifier")
+    if not asked and kind == "number" and _DATE_NAME.search(name) and _are_serial(read):
+        notify(
+            f"The column {name!r} is read as numbers. If they are a spreadsheet's dates, format "
+            "them as dates and save the file again."
+        )
     if kind != "category":
         return Column(name, kind)
     if not declared and (different > max(2 * FEW, known / 2) or different == known > FEW):
@@ -187,6 +193,11 @@ def _column(
 def _is_prose(values: pd.Series) -> bool:
     sample = cells.texts(values.iloc[:: 1 + len(values) // SAMPLE_VALUES], Spelling())
     return is_prose(list(filter(None, sample)))
+
+
+def _are_serial(x: pd.Series) -> bool:
+    """Whether all lie where a spreadsheet counts the days from 1950 to 2049."""
+    return bool(x.dropna().between(18264, 54788).all())
 
 
 def _counts_rows(name: str, x: pd.Series, different: int) -> bool:
