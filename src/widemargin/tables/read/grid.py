@@ -63,20 +63,20 @@ def _data(rows: Iterable[Row], header: tuple, head: Head, unit: str, notify: Not
     under = range(head.start + 1, len(head.raw) // 2 + 1 if header else 0)
     units = [head.raw[position][1] for position in takewhile(head.is_units, under)]
 
-    def oddity(row: Row) -> str:
-        if not (words := list(filter(None, map(str.strip, row[1])))) or row[1] == header:
+    def oddity(cells: tuple[str, ...]) -> str:
+        if not (words := cells if all(cells) else [*filter(str.strip, cells)]) or cells == header:
             return REPEAT if words else "empty"
-        is_note = words[0].rstrip(" :").lower() in TOTALS or row[1] in units
-        if len(words) < width and not is_missing(words[0]):
+        is_note = words[0].rstrip(" :").lower() in TOTALS or cells in units
+        if len(words) < width and not is_missing(words[0].strip()):
             is_lone = len(words) <= max(width / 3, 1) and not any(map(is_quantity, words))
             is_note = is_note or is_lone or bool(REMARK.match(words[0]))
-        return NOTE if is_note and words[0] not in values else ""
+        return NOTE if is_note and words[0].strip() not in values else ""
 
-    for is_odd, run in groupby(chain(rows, [(0, ())]), lambda row: bool(oddity(row))):
+    for is_odd, run in groupby(chain(rows, [(0, ())]), lambda row: bool(oddity(row[1]))):
         if not is_odd:
             yield from run
             continue
-        odd = [(*row, oddity(row)) for row in run]
+        odd = [(*row, oddity(row[1])) for row in run]
         ends_block = any(why == REPEAT or not line for line, _, why in odd)
         are_notes = ends_block and sum(why == NOTE for *_, why in odd) <= NOTE_ROWS
         for line, cells, why in odd:  # within a block, whatever can be data is data
@@ -100,6 +100,6 @@ def _frame(chunk: list[Row], columns: list[str], needed: int, unit: str) -> pd.D
                     "Correct it, or pass --delimiter, --quote, or --skip for lines above the table."
                 )
             chunk[position] = line, (cells + ("",) * width)[:width]
-    lines = pd.Index([line for line, _ in chunk], name=unit)
+    lines = pd.Index(np.fromiter((line for line, _ in chunk), int), name=unit)
     flat = np.fromiter(chain.from_iterable(cells for _, cells in chunk), object, len(chunk) * width)
     return pd.DataFrame(flat.reshape(-1, width), lines, columns, dtype=object, copy=False)
