@@ -64,8 +64,9 @@ def excess(g, b, lower, upper):
     return max(0, rising.max(initial=-np.inf) - falling.min(initial=np.inf))
 
 
-def violation(model, X, y=None, weight=None):
-    K, weight = naive_gram(model, X), np.ones(len(X)) if weight is None else weight
+def violation(model, X, y=None, weight=None, K=None):
+    K = naive_gram(model, X) if K is None else K
+    weight = np.ones(len(X)) if weight is None else weight
     if is_classifier(model):
         return max(
             _classification(model, K[np.ix_(s != 0, s != 0)], s[s != 0], b[s != 0], weight[s != 0])

@@ -153,7 +153,7 @@ def test_probabilities_are_calibrated_and_saved(tmp_path):
 def test_probabilities_come_from_held_out_scores():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(200, 10)), np.arange(200) % 2
-    model = NystromSVC(C=100, gamma=0.5, probability=True, class_weight={1: 9}).fit(X, y)
+    model = NystromSVC(C=100, gamma=0.5, probability=True).fit(X, y, 1 + 8 * y)
     assert_allclose(model.predict_proba(rng.normal(size=(50, 10)))[:, 1].mean(), 0.9, atol=0.05)
     assert model.predict_proba(X)[:, 1].min() > 0.1
     two = NystromSVC(probability=True).fit([[-1], [1]], [0, 1])

@@ -57,7 +57,7 @@ def test_basis_is_the_kernel(kernel, shape):
     for rows in (X, sparse.csr_array(X)):
         np.testing.assert_allclose(basis.block(kernel._encode(rows)), K, atol=1e-11)
         np.testing.assert_allclose(basis.sums(kernel._encode(rows)), sums, atol=1e-9)
-    if rough := basis.rough_sums(kernel._encode(X)):
+    if rough := basis.low_precision_sums(kernel._encode(X)):
         assert (np.abs(rough[0] - sums).max(axis=(1, 2)) <= rough[1] * np.linalg.norm(coef)).all()
 
 

@@ -3,14 +3,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from widemargin.gram.cache import CachedGram
-from widemargin.gram.stored import StoredGram
+from widemargin.gram.dense import DenseGram
 
 ROWS = 330
 X = np.random.default_rng(0).normal(size=(ROWS, 3))
 K = X @ X.T
 
 
-class Counting(StoredGram):
+class Counting(DenseGram):
     entries = 0
 
     def block(self, rows, cols):
@@ -20,7 +20,7 @@ class Counting(StoredGram):
 
 @given(st.integers(0, 999), st.sampled_from([1e-9, 0.02, 0.3, 10]))
 def test_any_sequence_of_requests_is_answered_exactly_within_the_size(seed, megabytes):
-    rng, plain = np.random.default_rng(seed), StoredGram(K)
+    rng, plain = np.random.default_rng(seed), DenseGram(K)
     rows = home = rng.permutation(ROWS)[:300]
     cache = CachedGram(plain, home, megabytes)
     for _ in range(12):  # shrink, as the solver does, and sometimes return

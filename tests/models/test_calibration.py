@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -6,12 +8,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 from sklearn import svm
 from sklearn.calibration import CalibratedClassifierCV, _sigmoid_calibration
+from sklearn.datasets import make_classification
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import log_loss
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 from tests.estimators.oracle import blobs
-from widemargin import SVC, NuSVC, load, save
+from widemargin import SVC, SVCCV, NuSVC, NystromSVC, load, save
 from widemargin.models.calibration import class_probabilities, fit_sigmoid, stratified_folds
 from widemargin.models.multiclass import strategy
 
@@ -109,12 +112,44 @@ def test_tiny_classes_get_their_own_rows(family, size):
     assert (calibrated(family).fit(X, y).predict_proba(X)[np.arange(2 * size), y] > 0.5).all()
 
 
-@pytest.mark.parametrize("by_class", [False, True])
-def test_weights_move_the_prior(by_class):
+@pytest.mark.parametrize("family", [SVC, NystromSVC])
+def test_sample_weights_move_the_prior_and_class_weights_only_the_decision(family):
     X, y = blobs(200, apart=0)
-    model = calibrated(class_weight={1: 9} if by_class else None)
-    model.fit(X, y, None if by_class else 1 + 8 * y)
-    assert model.predict_proba(X)[:, 1].mean() == pytest.approx(0.9, abs=0.02)
+    copies = calibrated(family).fit(X, y, 1 + 8 * y)
+    assert copies.predict_proba(X)[:, 1].mean() == pytest.approx(0.9, abs=0.02)
+    costs = calibrated(family, class_weight={1: 9}).fit(X, y)
+    assert costs.predict_proba(X)[:, 1].mean() == pytest.approx(0.5, abs=0.02)
+    assert costs.predict(X).all()
+
+
+@pytest.mark.parametrize("family", [SVC, NuSVC, NystromSVC])
+@pytest.mark.parametrize("shares", [[0.95], [0.8, 0.15]])
+def test_balanced_classes_keep_their_real_frequencies(family, shares, tmp_path):
+    X, y = make_classification(
+        3000, n_informative=3, n_classes=len(shares) + 1, weights=shares, flip_y=0.02,
+        class_sep=0.7, random_state=0,
+    )  # fmt: skip
+    X, y = X[y.argsort(kind="stable")], np.sort(y)  # so that both halves have the same shares
+    options = {NystromSVC: {"rank": 100}, NuSVC: {"nu": 0.8}}.get(family, {})
+    model = calibrated(family, class_weight="balanced", **options).fit(X[::2], y[::2])
+    X, y, frequencies = X[1::2], y[1::2], np.bincount(y[::2]) / 1500
+    p = model.predict_proba(X)
+    assert_allclose(p.mean(axis=0), np.bincount(y) / 1500, atol=0.015 * len(shares))
+    assert log_loss(y, p) < log_loss(y, np.tile(frequencies, (1500, 1)))
+    save(model, tmp_path / "model.wm")
+    for each in model, load(tmp_path / "model.wm"):
+        assert_array_equal(each.predict(X), (p / frequencies).argmax(axis=1))
+    plain = model.set_params(class_weight=None, **({"nu": 0.05} if family is NuSVC else {}))
+    with warnings.catch_warnings(action="ignore"):
+        assert_array_equal(plain.fit(X, y).predict(X), plain.predict_proba(X).argmax(axis=1))
+
+
+def test_a_search_keeps_groups_together_in_the_probability_folds():
+    (X, y), groups = blobs(150, width=10, apart=0), np.arange(600) % 150
+    X = X[groups] + 0.01 * np.random.default_rng(0).normal(size=(600, 10))
+    search = calibrated(SVCCV, Cs=[10], gammas=[0.3])
+    leaky, honest = (search.fit(X, y[groups], groups=g).predict_proba(X) for g in (None, groups))
+    assert abs(leaky - 0.5).mean() > 0.45 > 0.3 > abs(honest - 0.5).mean()
 
 
 def test_weights_that_sum_to_one_do_not_flatten_the_sigmoid():

@@ -13,7 +13,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.inspection import partial_dependence, permutation_importance
 from sklearn.model_selection import GroupKFold, cross_val_score, cross_validate
 
-from widemargin import SVC, TableClassifier, TableOutlierDetector, TableRegressor
+from widemargin import TableClassifier, TableOutlierDetector, TableRegressor
 
 FIXED = {"C": 3, "gamma": 0.2}
 _random = np.random.default_rng(0)
@@ -107,7 +107,6 @@ def test_the_search_keeps_a_group_together(visits):
     assert model.fit(visits, "outcome", groups="patient").training_["cv_score"] < 0.7
 
 
-@pytest.mark.skipif(not hasattr(SVC, "_fit"), reason="SVC does not calibrate by groups")
 @pytest.mark.parametrize("given", [{"C": 10}, {}, {"C": 10, "rank": 100}])
 def test_the_calibration_keeps_a_group_together(visits, given):
     model = TableClassifier(gamma=3, probability=True, **given)

@@ -1,6 +1,7 @@
-"""A 64-byte vector of floats as a Numba type, so that hot loops can keep their sums in registers.
+"""A vector of floats as a Numba type, so that hot loops can keep their sums in registers.
 
-LLVM splits the vector into whatever registers the processor has. Arithmetic operators work
+LLVM splits it into whatever registers the processor has: two of AVX2's or of AVX-512's, which keeps
+two multipliers busy. Arithmetic operators work
 between vectors and numbers. `load` and `store` take a flat offset into a contiguous array, and
 check no bounds.
 """
@@ -11,11 +12,13 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.core import cgutils
+from numba import config, types
+from numba.core import cgutils, codegen
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-VECTOR_BYTES = 64
+_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+VECTOR_BYTES = 128 if "+avx512f" in _FEATURES else 64
+PADDING = VECTOR_BYTES // 4  # a multiple of so many numbers fills whole vectors in either precision
 TAG_BITS = 11  # so `tagged` can tell 2048 positions apart
 
 

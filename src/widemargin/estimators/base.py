@@ -1,7 +1,8 @@
 """What the kernel estimators share: input, training and the fitted function."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -9,29 +10,30 @@ import numpy as np
 from scipy import sparse
 from sklearn import get_config
 from sklearn.base import BaseEstimator
-from sklearn.utils import Tags, assert_all_finite
+from sklearn.utils import Tags
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import (
-    _check_y,
-    check_consistent_length,
     check_is_fitted,
     validate_data,
 )
 
 from widemargin._runtime.threads import own_threads
 from widemargin.estimators.dask_input import cluster_of, on_workers, refusal
+from widemargin.estimators.inputs import check_parameters, checked_numbers, checked_target
 from widemargin.estimators.kernel_choice import fitted_kernel, takes_numbers
 from widemargin.estimators.progress import progress_bar
-from widemargin.gram.dask.rows import gathered
+from widemargin.gram.dask.rows import gathered, is_local
 from widemargin.gram.placement import bind_on
 from widemargin.kernels import Linear
 from widemargin.kernels.base import FINITE, NON_NEGATIVE, POSITIVE
-from widemargin.kernels.rows import Rows, as_rows, canonical, dense, take
+from widemargin.kernels.rows import Rows, as_rows, dense, take
 from widemargin.models.expansion import Expansion
 from widemargin.models.explanation import explanation
 from widemargin.models.fit import Fit
+from widemargin.models.offset import Offset, exact_sums
+from widemargin.solvers import routing
 from widemargin.solvers.budget import Budget
-from widemargin.solvers.certificate import combined
+from widemargin.solvers.certificate import Certificate
 from widemargin.solvers.trainer import Trainer
 
 if TYPE_CHECKING:
@@ -39,12 +41,6 @@ if TYPE_CHECKING:
 
 Array = np.ndarray
 NO_TARGET = "no_validation"
-
-
-def _is_ready(X: Any) -> bool:
-    """Whether validation would pass X through unchanged."""
-    plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype == np.float64
-    return plain and X.flags.c_contiguous and 0 < X.size < 2**16 and bool(np.isfinite(X).all())
 
 
 class KernelModel(BaseEstimator):
@@ -70,7 +66,7 @@ class KernelModel(BaseEstimator):
         check_is_fitted(self)
         if type(self._kernel) is not Linear:
             raise AttributeError("coef_ is only available when using a linear kernel")
-        w = self._expansion.by_problem @ self.support_vectors_
+        w = self._expansion.weights[:, : self.support_vectors_.shape[1]]  # imports are padded
         if sparse.issparse(w):
             return type(self.support_vectors_)(w)
         w.flags.writeable = False
@@ -106,24 +102,13 @@ class KernelModel(BaseEstimator):
 
     def _training_data(self, X: Any, y: Any = NO_TARGET, **target_checks: Any) -> Any:
         """X, or X and y, validated."""
-        self._validate_params()
+        check_parameters(self)
         X = self._on_workers(X) if cluster_of(X) else self._checked(X, reset=True)
         if self.kernel == "precomputed" and X.shape[0] != X.shape[1]:
             raise ValueError(f"Precomputed matrix must be a square matrix; got {X.shape}.")
         if y is NO_TARGET:
             return X
-        if y is None:
-            raise ValueError(
-                f"{type(self).__name__} requires y to be passed, but the target y is None."
-            )
-        if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biuU"):
-            y = _check_y(y, estimator=self, **target_checks)
-        if target_checks.get("y_numeric"):  # None and "nan" show only once they are numbers
-            y = y.astype(np.float64, copy=False)
-            assert_all_finite(y, input_name="y")
-        if len(y) != X.shape[0]:
-            check_consistent_length(X, y)
-        return X, y
+        return X, checked_target(self, X, y, **target_checks)
 
     def _on_workers(self, X: Any) -> Rows:
         raise refusal(type(self).__name__)
@@ -136,14 +121,7 @@ class KernelModel(BaseEstimator):
 
     def _checked(self, X: Any, *, reset: bool) -> Rows:
         if takes_numbers(self.kernel):
-            # scikit-learn's validation takes longer than a small prediction does.
-            if _is_ready(X) and not hasattr(self, "feature_names_in_"):
-                if reset:
-                    self.n_features_in_ = X.shape[1]
-                if X.shape[1] == self.n_features_in_:
-                    return X
-            checks = {"dtype": np.float64, "order": "C", "accept_sparse": "csr"}
-            return canonical(validate_data(self, X, reset=reset, **checks))
+            return checked_numbers(self, X, reset=reset)
         rows = as_rows(X)
         if not rows.shape or not rows.shape[0]:
             raise ValueError(f"X must be a sequence of one or more rows; got {X!r}.")
@@ -222,6 +200,8 @@ class KernelSVM(KernelModel):
     warm_start: bool
     n_iter_: Any  # a number, or one for each binary problem
 
+    _sums_to_zero = True  # the coefficients, so that moving X changes only a linear intercept
+
     def _on_workers(self, X: Any) -> Rows:
         return on_workers(self, X)
 
@@ -233,11 +213,17 @@ class KernelSVM(KernelModel):
         """
         with own_threads(self.n_jobs) as workers, Budget(self.max_iter, self.max_time) as budget:
             X = self._fit_kernel(X, rows, weights)
-            name = type(self).__name__
+            name, offset = type(self).__name__, None
+            if type(self._kernel) is Linear and self._sums_to_zero and is_local(X):
+                offset = Offset.of(X)
+                X = offset.removed(X) if offset else X
             with progress_bar(name, budget, self.tol) if self.verbose else nullcontext():
-                gram = bind_on(self.device, self._kernel, X, self.cache_size, workers)
+                small = X.shape[0] <= routing.DENSE_ROWS
+                gram = bind_on(self.device, self._kernel, X, self.cache_size, workers, exact=small)
                 at_once = workers if self.device == "cpu" else 1  # a device has one cache
                 yield Trainer(gram, self.tol, budget, self.cache_size, at_once)
+                if offset:
+                    self._move_back(offset, X)
                 if budget.report and self.__sklearn_is_fitted__():
                     budget.report(self.certificate_.kkt_violation, len(self.support_))
 
@@ -253,12 +239,25 @@ class KernelSVM(KernelModel):
             :, rows
         ]
 
+    def _move_back(self, offset: Offset, centred: Rows) -> None:
+        """From a linear model of the centred rows to the model of the rows as they were given."""
+        w, sums = self._expansion.weights, exact_sums(self._expansion.by_problem)
+        self.intercept_ = self.intercept_ - offset.dot(w)
+        self._build_expansion()
+        # What rounding left of the sums tilts w, and the intercept rounds at its own size.
+        tilt = np.abs(sums).max() * np.ptp(offset.dot(centred))
+        rounding = 2.0**-51 * Offset(offset.columns, np.abs(offset.values)).dot(abs(w)).max()
+        worst = float(self.certificate_.kkt_violation + tilt + rounding)
+        if self.certificate_.converged and worst > self.tol:
+            stalled = {"converged": False, "stop_reason": "stalled", "kkt_violation": worst}
+            self._set_certificate(replace(self.certificate_, **stalled))  # type: ignore[arg-type]
+
     def _set_fit(self, X: Rows, rows: Array, fit: Fit) -> None:
         """Keep the fit of a model that is one problem, whose rows are positions in `rows`."""
-        self.n_support_, self.n_iter_ = np.array([len(fit.support)], np.int32), fit.steps
-        self._set_function(X, rows[fit.support], fit.coef[None], np.array([fit.intercept]))
-        self._set_certificate([fit])
+        used = fit.coef[0].nonzero()[0]
+        self.n_support_, self.n_iter_ = np.array([len(used)], np.int32), int(fit.steps[0])
+        self._set_function(X, rows[fit.rows[used]], fit.coef[:, used], fit.intercept.copy())
+        self._set_certificate(fit.certificate)
 
-    def _set_certificate(self, fits: Sequence[Fit]) -> None:
-        self.certificate_ = combined([fit.certificate for fit in fits])
-        self.fit_status_ = int(not self.certificate_.converged)
+    def _set_certificate(self, certificate: Certificate) -> None:
+        self.certificate_, self.fit_status_ = certificate, int(not certificate.converged)

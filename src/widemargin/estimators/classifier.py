@@ -1,6 +1,5 @@
 """The methods of a fitted kernel classifier, whichever solver trained it."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -72,18 +71,15 @@ class KernelClassifier(ClassifierMixin, KernelModel):
         signs = self._strategy.signs(matches.argmax(axis=1))
         return np.maximum(0, np.abs(signs) - signs * self._expansion.scores(X, self.n_jobs))
 
-    def _set_classifier(self, X: Rows, labels: Labels, fits: Sequence[Fit]) -> None:
-        """Keep the binary fits, whose rows are positions in `labels.rows`."""
+    def _set_classifier(self, X: Rows, labels: Labels, fit: Fit) -> None:
+        """Keep the fit, whose rows are positions in `labels.rows`, with its support by class."""
         self.classes_, self.class_weight_ = labels.classes, labels.class_weight
-        self._multi_class = self.multi_class
-        support, dual_coef = self._strategy.assemble(fits, labels.codes)
-        self.n_support_ = np.bincount(labels.codes[support], minlength=len(self.classes_)).astype(
-            np.int32
-        )
-        self.n_iter_ = np.array([fit.steps for fit in fits])
-        self._set_function(
-            X, labels.rows[support], dual_coef, np.array([fit.intercept for fit in fits])
-        )
+        self._multi_class, self.n_iter_ = self.multi_class, fit.steps
+        used = np.flatnonzero(fit.coef.any(axis=0))
+        codes = labels.codes[fit.rows[used]]
+        used = used[codes.argsort(kind="stable")]
+        self.n_support_ = np.bincount(codes, minlength=len(self.classes_)).astype(np.int32)
+        self._set_function(X, labels.rows[fit.rows[used]], fit.coef.take(used, 1), fit.intercept)
 
     @property
     def _strategy(self) -> Strategy:

@@ -14,7 +14,7 @@ ADVICE = {
 
 
 def warn_unless_converged(
-    certificate: Certificate, tol: float, if_stalled: str | None = None
+    certificate: Certificate, tol: float, if_stalled: str | None = None, stacklevel: int = 3
 ) -> None:
     if not certificate.converged:
         advice = ADVICE | {"stalled": if_stalled} if if_stalled else ADVICE
@@ -23,5 +23,5 @@ def warn_unless_converged(
             f"{certificate.kkt_violation:.3g}, above tol={tol:g}. The model is the best that it "
             f"reached. {advice[certificate.stop_reason]}",
             ConvergenceWarning,
-            stacklevel=3,
+            stacklevel=stacklevel,
         )

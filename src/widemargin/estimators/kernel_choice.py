@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.base import clone
 
 from widemargin.estimators.dask_input import two_like
-from widemargin.gram.dask.rows import Partitioned
+from widemargin.gram.dask.rows import is_local
 from widemargin.kernels import RBF, Kernel, Linear, Polynomial, Sigmoid
 from widemargin.kernels.base import fit_kernel
 from widemargin.kernels.rows import Rows
@@ -34,7 +34,7 @@ def fitted_kernel(
     kernel: Any, gamma: float | str, degree: int, coef0: float, X: Rows, weights: np.ndarray
 ) -> Kernel | None:
     """None stands for precomputed values."""
-    if isinstance(X, Partitioned):
+    if not is_local(X):
         X, weights = two_like(X, weights)
     if isinstance(kernel, Kernel):
         kernel = clone(kernel)

@@ -1,24 +1,27 @@
 """LinearSVC and LinearSVR: models that keep their weight vector."""
 
+import math
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, RegressorMixin, _fit_context
+from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.linear_model._base import LinearClassifierMixin, LinearModel, SparseCoefMixin
 from sklearn.preprocessing import LabelBinarizer
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions, validate_params
-from sklearn.utils.validation import check_consistent_length, check_X_y, validate_data
+from sklearn.utils.extmath import safe_sparse_dot
+from sklearn.utils.validation import check_is_fitted, check_X_y
 
 from widemargin._runtime.threads import own_threads
 from widemargin.estimators.convergence import warn_unless_converged
 from widemargin.estimators.dask_input import cluster_of, lazy_on_dask, on_workers, refusal
+from widemargin.estimators.inputs import check_parameters, checked_numbers, checked_target
 from widemargin.estimators.rollback import all_or_nothing
 from widemargin.estimators.weights import Labels, weighted_labels, weighted_rows
-from widemargin.gram.dask.rows import Partitioned
+from widemargin.gram.dask.rows import is_local
 from widemargin.kernels.base import NON_NEGATIVE, POSITIVE
-from widemargin.kernels.rows import Rows, canonical
+from widemargin.kernels.rows import Rows
 from widemargin.solvers.budget import Budget
 from widemargin.solvers.certificate import combined
 from widemargin.solvers.linear.cluster import ClusterDesign
@@ -28,6 +31,8 @@ from widemargin.solvers.linear.lasso import by_columns, lasso
 from widemargin.solvers.linear.loss import POWERS, Loss
 from widemargin.solvers.linear.solve import solve
 from widemargin.solvers.linear.watch import Point, Solver, Watch, solve_each
+
+WORTH_THREADS = 10_000  # numbers in X
 
 
 def seed_from(random_state: Any) -> int:
@@ -50,25 +55,32 @@ class _LinearSVM(BaseEstimator):
 
     def _training_data(self, X: Any, y: Any, **target_checks: Any) -> tuple[Rows, np.ndarray]:
         if not cluster_of(X):
-            return validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, **target_checks)
+            X = checked_numbers(self, X, reset=True)
+            return X, checked_target(self, X, y, **target_checks)
         for name, value in (("penalty", "l1"), ("multi_class", "crammer_singer")):
             if getattr(self, name, None) == value:
                 raise refusal(f"{name}={value!r}")
-        y = validate_data(self, y=y, **target_checks)
         X = on_workers(self, X)
-        check_consistent_length(X, y)
-        return X, y
+        return X, checked_target(self, X, y, **target_checks)
+
+    def _scores(self, X: Any) -> np.ndarray:
+        if "coef_" not in vars(self):
+            check_is_fitted(self)
+        X = checked_numbers(self, X, reset=False, order=None)
+        return safe_sparse_dot(X, self.coef_.T, dense_output=True) + self.intercept_
 
     def _design(self, X: Rows, rows: np.ndarray, workers: int) -> Design:
-        if isinstance(X, Partitioned):
+        if not is_local(X):
             return ClusterDesign(X[rows], self.fit_intercept, self.intercept_scaling, workers)
-        X = canonical(X if len(rows) == X.shape[0] else X[rows])
+        X = X if len(rows) == X.shape[0] else X[rows]
         return Design(X, self.fit_intercept, self.intercept_scaling, workers)
 
     def _solve(self, design: Design, solver: Solver, count: int) -> None:
+        brief = math.prod(design.matrix.shape) < WORTH_THREADS  # then threads queue for Python
+        workers = 1 if brief else design.matrix.workers
         with Budget() as budget:
             results = solve_each(
-                solver, count, self.tol, self.max_iter, design.matrix.workers, self.verbose, budget
+                solver, count, self.tol, self.max_iter, workers, self.verbose, budget
             )
         weights, certificates, iterations = zip(*results, strict=True)
         self.certificate_, self.n_iter_ = combined(certificates), max(iterations)
@@ -172,9 +184,9 @@ class LinearSVC(LinearClassifierMixin, SparseCoefMixin, _LinearSVM):
         self.max_iter = max_iter
         self.n_jobs = n_jobs
 
-    @_fit_context(prefer_skip_nested_validation=True)
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to dense or sparse rows. A weight acts as that many copies of its row."""
+        check_parameters(self)
         joint = self.multi_class == "crammer_singer"
         if self.penalty == "l1" and (joint or self.loss == "hinge"):
             other = "multi_class='crammer_singer'" if joint else "loss='hinge'"
@@ -191,8 +203,19 @@ class LinearSVC(LinearClassifierMixin, SparseCoefMixin, _LinearSVM):
         warn_unless_converged(self.certificate_, self.tol)
         return self
 
-    decision_function = lazy_on_dask(LinearClassifierMixin.decision_function)
-    predict = lazy_on_dask(LinearClassifierMixin.predict)
+    @lazy_on_dask
+    def decision_function(self, X: Any) -> np.ndarray:
+        """A score for each class or, with two classes, one that speaks for the second."""
+        scores = self._scores(X)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    @lazy_on_dask
+    def predict(self, X: Any) -> np.ndarray:
+        """The class of each row."""
+        scores = self.decision_function(X)
+        return self.classes_[
+            (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
+        ]
 
     def _fit_jointly(self, design: Design, labels: Labels, seed: int) -> None:
         def solver(_: int, watch: Watch) -> Point:
@@ -277,9 +300,9 @@ class LinearSVR(RegressorMixin, LinearModel, _LinearSVM):
         self.max_iter = max_iter
         self.n_jobs = n_jobs
 
-    @_fit_context(prefer_skip_nested_validation=True)
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to dense or sparse rows. A weight acts as that many copies of its row."""
+        check_parameters(self)
         with all_or_nothing(self):
             X, y = self._training_data(X, y, y_numeric=True)
             rows, weights = weighted_rows(sample_weight, len(y))
@@ -296,7 +319,10 @@ class LinearSVR(RegressorMixin, LinearModel, _LinearSVM):
         warn_unless_converged(self.certificate_, self.tol)
         return self
 
-    predict = lazy_on_dask(LinearModel.predict)
+    @lazy_on_dask
+    def predict(self, X: Any) -> np.ndarray:
+        """The fitted function at each row."""
+        return self._scores(X)
 
 
 @validate_params(

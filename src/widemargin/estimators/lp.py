@@ -22,7 +22,8 @@ from widemargin.kernels import Linear
 from widemargin.kernels.rows import Rows, canonical
 from widemargin.models.expansion import Expansion
 from widemargin.models.fit import Fit
-from widemargin.models.multiclass import Strategy, strategy
+from widemargin.models.multiclass import strategy
+from widemargin.models.reduction import Reduction
 from widemargin.solvers import lp
 from widemargin.solvers.certificate import combined
 
@@ -115,20 +116,20 @@ class LPClassifier(SeparatingClassifier):
         return self
 
     def _fit_labels(self, X: Rows, labels: Labels) -> None:
-        scheme = strategy(len(labels.classes), self.multi_class)
-        self._check_size(X, labels, scheme)
-        rows, cost = scheme.rows(labels.codes), self.C * labels.weight
+        reduction = Reduction(strategy(len(labels.classes), self.multi_class), labels.codes)
+        self._check_size(X, labels, reduction)
+        coef, cost = reduction.no_coef(), self.C * labels.weight
 
-        def fit_binary(k: int) -> tuple[Fit, Array]:
-            samples, sign = rows[k], scheme.sign(k, labels.codes[rows[k]])
+        def fit_binary(number: Array) -> lp.Separator:
+            sides = reduction.sides(number)
+            samples, sign = sides.samples, sides.sign
             if gram is None:
                 found = lp.on_features(X[labels.rows[samples]], sign, cost[samples], ended)
             else:
                 found = lp.on_kernel(gram.block(samples, samples), sign, cost[samples], ended)
-            coef = sign * (found.multipliers if gram is None else found.w)
-            kept = coef != 0
-            summary = found.intercept, np.nan, found.steps, found.certificate
-            return Fit(samples[kept], coef[kept], *summary), found.w
+            values = found.multipliers if gram is None else found.w
+            coef[reduction.places(number, samples)] = sign * values + 0.0  # no negative zeros
+            return found
 
         ended = Event()
         with own_threads(self.n_jobs) as workers, ExitStack() as on_exit:
@@ -137,11 +138,13 @@ class LPClassifier(SeparatingClassifier):
                 self._kernel, gram = Linear(), None
             else:
                 weighted = self._fit_kernel(X, labels.rows, labels.copies)
-                gram = bind(self._kernel, weighted).exact
-            fits, weights = zip(*parallel_map(fit_binary, range(len(rows)), workers), strict=True)
+                gram = bind(self._kernel, weighted, exact=True)
+            found = parallel_map(fit_binary, np.arange(len(reduction.sizes))[:, None], workers)
+        weights, intercepts, _, steps, certificates = zip(*found, strict=True)
         self._weights = np.array(weights) if gram is None else None
-        self._set_classifier(X, labels, fits)
-        self.certificate_ = combined([fit.certificate for fit in fits])
+        self.certificate_ = combined(certificates)
+        figures = np.array(intercepts), np.array(steps), self.certificate_
+        self._set_classifier(X, labels, Fit(np.arange(len(cost)), coef, *figures))
 
     @property
     def coef_(self) -> Rows:
@@ -153,12 +156,13 @@ class LPClassifier(SeparatingClassifier):
         """The support vectors that drive each score, as in `SVC.explain`. It needs a kernel."""
         return super().explain(X, top)
 
-    def _check_size(self, X: Rows, labels: Labels, scheme: Strategy) -> None:
+    def _check_size(self, X: Rows, labels: Labels, reduction: Reduction) -> None:
         if self.kernel is None:
             entries = np.ravel((X != 0).sum(axis=1))[labels.rows]
-            size = max(entries[rows].sum() for rows in scheme.rows(labels.codes))
+            sides = reduction.sides(np.arange(len(reduction.sizes)))
+            size = np.add.reduceat(entries[sides.samples], sides.edges[:-1:2]).max()
         else:
-            size = max(map(len, scheme.rows(labels.codes))) ** 2
+            size = int(reduction.sizes.sum(axis=1).max()) ** 2
         if size > lp.MOST_COEFFICIENTS:
             raise ValueError(
                 f"This linear program would have {size:,} coefficients, and LPClassifier's limit "

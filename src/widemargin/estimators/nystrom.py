@@ -20,11 +20,11 @@ from widemargin.estimators.rollback import all_or_nothing
 from widemargin.estimators.svc_base import BaseSVC
 from widemargin.estimators.weights import Labels, weighted_rows
 from widemargin.gram.bind import bind
-from widemargin.gram.dask.rows import Partitioned, gathered
+from widemargin.gram.dask.rows import gathered, is_local
 from widemargin.kernels.base import NON_NEGATIVE, POSITIVE
 from widemargin.kernels.dot_product import DotProductKernel
 from widemargin.kernels.rows import Rows, as_numbers, canonical, take
-from widemargin.models.calibration import stratified_folds
+from widemargin.models.calibration import Folds
 from widemargin.models.fit import Fit
 from widemargin.models.multiclass import strategy
 from widemargin.models.nystrom.landmarks import (
@@ -72,7 +72,7 @@ class _Nystrom(KernelSVM):
     def _low_rank(self, X: Rows, rows: Array, weights: Array) -> Iterator[LowRank]:
         """Settle the kernel and the landmarks on the rows that have weight."""
         rng = np.random.default_rng(seed_from(self.random_state))
-        remote = isinstance(X, Partitioned)  # then the kernel learns from partial sums
+        remote = not is_local(X)  # then the kernel learns from partial sums
         count = max(FEWEST_CANDIDATES, CANDIDATES_PER_LANDMARK * self.rank)
         with own_threads(self.n_jobs) as workers, Budget(max_time=self.max_time) as budget:
             sample = weighted_sample(np.ones(len(rows)), max(KERNEL_SAMPLE, count), rng)
@@ -83,7 +83,9 @@ class _Nystrom(KernelSVM):
             assert kernel is not None
             candidates = sample[weighted_sample(weights[sample], count, rng)]
             pool = self._taken(X, rows[candidates])
-            chosen, K = choose_landmarks(bind(kernel, pool, workers).exact, self.rank, rng, workers)
+            chosen, K = choose_landmarks(
+                bind(kernel, pool, workers, exact=True), self.rank, rng, workers
+            )
             if isinstance(kernel, DotProductKernel) and len(chosen) < min(
                 self.rank, len(candidates)
             ):
@@ -98,7 +100,7 @@ class _Nystrom(KernelSVM):
         taken = gathered(take(X, rows))
         return as_numbers(taken) if takes_numbers(self.kernel) else taken
 
-    def _solve(self, model: LowRank, solver: Solver, count: int) -> tuple[Fit, ...]:
+    def _solve(self, model: LowRank, solver: Solver, count: int) -> Fit:
         results = solve_each(
             solver,
             count,
@@ -108,7 +110,7 @@ class _Nystrom(KernelSVM):
             self.verbose,
             model.budget,
         )
-        return tuple(map(model.fit, results))
+        return model.fit(results)
 
 
 class NystromSVC(_Nystrom, BaseSVC):
@@ -208,26 +210,25 @@ class NystromSVC(_Nystrom, BaseSVC):
         self.n_jobs = n_jobs
         self.device = device
 
-    def _fit_labels(self, X: Rows, labels: Labels) -> None:
-        positive, weight = strategy(len(labels.classes), "ovr").positive, labels.weight
-        sigmoids: list[tuple] = [()] * len(positive)
-        if self.probability:
-            random = np.random.RandomState(seed_from(self.random_state))
-            folds = stratified_folds(labels.codes, random)
+    def _random(self) -> np.random.RandomState:
+        return np.random.RandomState(seed_from(self.random_state))
+
+    def _fit_labels(self, X: Rows, labels: Labels, folds: Folds | None) -> Array:
+        positive, cost = strategy(len(labels.classes), "ovr").positive, self.C * labels.weight
+        sigmoids = np.empty((2, len(positive) if folds else 0))
 
         def solver(k: int, watch: Watch) -> Point:
-            loss = Loss.hinge(labels.codes == positive[k], self.C * weight, POWERS[self.loss])
+            loss = Loss.hinge(labels.codes == positive[k], cost, POWERS[self.loss])
             point = model.solve(loss, watch)
-            if self.probability:
-                sigmoids[k] = model.sigmoid(loss, point.w, weight, folds, watch)
+            if folds:
+                sigmoids[:, k] = model.sigmoid(loss, point.w, folds, watch)
             return point
 
         with self._low_rank(X, labels.rows, labels.copies) as model:
-            fits = self._solve(model, solver, len(positive))
-        self._set_classifier(X, labels, fits)
-        self._set_certificate(fits)
-        self.probA_, B = np.array(sigmoids).reshape(-1, 2).T.copy()
-        self.probB_ = self._libsvm_sign * B
+            fit = self._solve(model, solver, len(positive))
+        self._set_classifier(X, labels, fit)
+        self._set_certificate(fit.certificate)
+        return sigmoids
 
 
 class NystromSVR(RegressorMixin, _Nystrom):
@@ -306,7 +307,7 @@ random_state, n_jobs, device
             rows, weights = weighted_rows(sample_weight, len(y))
             loss = Loss.tube(y[rows], self.epsilon, self.C * weights, POWERS[self.loss])
             with self._low_rank(X, rows, weights) as model:
-                (fit,) = self._solve(model, lambda _, watch: model.solve(loss, watch), 1)
+                fit = self._solve(model, lambda _, watch: model.solve(loss, watch), 1)
             self._set_fit(X, rows, fit)
         warn_unless_converged(self.certificate_, self.tol)
         return self

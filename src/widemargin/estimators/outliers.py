@@ -12,12 +12,11 @@ from widemargin.estimators.convergence import warn_unless_converged
 from widemargin.estimators.dask_input import lazy_on_dask
 from widemargin.estimators.rollback import all_or_nothing
 from widemargin.estimators.weights import weighted_rows
-from widemargin.gram.dask.gram import ClusterGram
-from widemargin.kernels.rows import Rows, dense, take
+from widemargin.gram.bind import bind
+from widemargin.kernels.rows import Rows, dense
 from widemargin.models.expansion import Expansion
 from widemargin.models.explanation import with_own_term
 from widemargin.models.fit import Fit
-from widemargin.models.geometry import diagonal
 from widemargin.models.one_class import fit_ball, fit_half_space
 from widemargin.solvers.trainer import Trainer
 
@@ -33,6 +32,7 @@ class BaseOutliers(OutlierMixin, KernelSVM):
         "nu": [Interval(Real, 0, 1, closed="right")],
     }
     offset_: Array
+    _sums_to_zero = False
 
     def __init__(
         self,
@@ -74,8 +74,8 @@ class BaseOutliers(OutlierMixin, KernelSVM):
             rows, weight = weighted_rows(sample_weight, X.shape[0])
             earlier = self._earlier_coef(X, rows, 1)
             with self._training(X, rows, weight) as trainer:
-                fit = self._fit(trainer, weight, None if earlier is None else earlier.toarray()[0])
-                self._set_fit(X, rows, fit)
+                guess = None if earlier is None else earlier.toarray()[0]
+                self._set_fit(X, rows, self._solve(trainer.on(np.arange(len(rows))), weight, guess))
         warn_unless_converged(self.certificate_, self.tol)
         return self
 
@@ -95,7 +95,7 @@ class BaseOutliers(OutlierMixin, KernelSVM):
         """1 for an inlier and -1 for an outlier. The boundary counts as inside."""
         return np.where(self.decision_function(X) >= 0, 1, -1)
 
-    def _fit(self, trainer: Trainer, weight: Array, guess: Array | None) -> Fit:
+    def _solve(self, trainer: Trainer, weight: Array, guess: Array | None) -> Fit:
         raise NotImplementedError
 
 
@@ -131,9 +131,9 @@ support_, support_vectors_
     [1, -1]
     """
 
-    def _fit(self, trainer: Trainer, weight: Array, guess: Array | None) -> Fit:
+    def _solve(self, trainer: Trainer, weight: Array, guess: Array | None) -> Fit:
         fit = fit_half_space(trainer, weight, self.nu, guess)
-        self.offset_ = np.array([-fit.intercept])
+        self.offset_ = -fit.intercept
         return fit
 
 
@@ -192,12 +192,8 @@ max_time, device
         """As in `OneClassSVM`, with one more term for each row: "itself", which is -K(x, x)."""
         return with_own_term(super().explain(X, top), self._own_similarity(self._new_rows(X)))
 
-    def _fit(self, trainer: Trainer, weight: Array, guess: Array | None) -> Fit:
-        gram = trainer.gram.exact
-        if isinstance(gram, ClusterGram):
-            own = gram.diagonal()
-        else:
-            own = diagonal(lambda rows: gram.block(rows, rows), gram.size)
+    def _solve(self, trainer: Trainer, weight: Array, guess: Array | None) -> Fit:
+        own = trainer.gram.exact.diagonal(np.arange(len(weight)))
         if self._kernel is None:
             if not np.allclose(own, own[0], rtol=1e-6, atol=0):
                 raise ValueError(
@@ -205,16 +201,15 @@ max_time, device
                     "if its diagonal is constant. Normalise the matrix, or pass the kernel itself."
                 )
             self._diagonal, own = float(own[0]), np.full_like(own, own[0])
-        fit = fit_ball(trainer, weight, self.nu, guess, own)
-        self.offset_ = np.array([-fit.intercept - fit.squared_norm])
+        fit, squared_norm = fit_ball(trainer, weight, self.nu, guess, own)
+        self.offset_ = -fit.intercept - squared_norm
         self.radius_ = float(np.sqrt(max(0.0, -self.offset_[0])))
         return fit
 
     def _own_similarity(self, X: Rows) -> Array:
         if self._kernel is None:
             return np.full(X.shape[0], self._diagonal)
-        kernel, encoded = self._kernel, self._kernel._encode(X)
-        return diagonal(lambda rows: kernel._between(*[take(encoded, rows)] * 2), X.shape[0])
+        return bind(self._kernel, X, exact=True).diagonal(np.arange(X.shape[0]))
 
     def _build_expansion(self) -> None:
         super()._build_expansion()

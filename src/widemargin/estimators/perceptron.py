@@ -18,6 +18,7 @@ from widemargin.kernels.base import POSITIVE
 from widemargin.kernels.rows import Rows
 from widemargin.models.fit import Fit
 from widemargin.models.multiclass import strategy
+from widemargin.models.reduction import Reduction
 from widemargin.solvers import perceptron
 from widemargin.solvers.budget import Budget
 from widemargin.solvers.certificate import combined
@@ -120,19 +121,24 @@ class KernelPerceptron(SeparatingClassifier):
         return self
 
     def _fit_labels(self, X: Rows, labels: Labels) -> None:
-        scheme, weight = strategy(len(labels.classes), self.multi_class), labels.weight
+        reduction = Reduction(strategy(len(labels.classes), self.multi_class), labels.codes)
         seed = check_random_state(self.random_state).randint(2**31 - 1) if self.shuffle else None
-        fits, mistakes = [], np.zeros(X.shape[0])
+        coef, weight, mistakes = reduction.no_coef(), labels.weight, np.zeros(X.shape[0])
+        runs, intercepts = [], []
         with own_threads(self.n_jobs) as workers, Budget(self.max_iter, self.max_time) as budget:
             weighted = self._fit_kernel(X, labels.rows, labels.copies)
-            gram = bind(self._kernel, weighted, workers).exact
-            for k, by_class in enumerate(scheme.rows(labels.codes)):
-                rows = np.sort(by_class)
-                sign = scheme.sign(k, labels.codes[rows])
-                run = perceptron.train(gram, rows, sign, weight[rows], seed, budget)
+            gram = bind(self._kernel, weighted, workers, exact=True)
+            for number in np.arange(len(reduction.sizes))[:, None]:
+                sides = reduction.sides(number)
+                order = sides.samples.argsort()
+                rows, sign = sides.samples[order], sides.sign[order]
+                runs.append(run := perceptron.train(gram, rows, sign, weight[rows], seed, budget))
                 mistakes[labels.rows[rows]] += run.mistakes
-                coef, kept = self.eta0 * run.mistakes * sign, run.mistakes > 0
-                fits.append(Fit(rows[kept], coef[kept], coef.sum(), np.nan, *run[1:]))
-        self._set_classifier(X, labels, fits)
+                steps = self.eta0 * run.mistakes * sign + 0.0  # no negative zeros
+                coef[reduction.places(number, sides.samples)[0][order], rows] = steps
+                intercepts.append(steps.sum())
+        _, epochs, certificates = zip(*runs, strict=True)
+        self.certificate_ = combined(certificates)
+        figures = np.array(intercepts), np.array(epochs), self.certificate_
+        self._set_classifier(X, labels, Fit(np.arange(len(weight)), coef, *figures))
         self.mistakes_ = mistakes if (weight % 1).any() else mistakes.astype(np.int64)
-        self.certificate_ = combined([fit.certificate for fit in fits])

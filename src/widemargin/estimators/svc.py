@@ -9,14 +9,9 @@ from sklearn.utils._param_validation import Interval
 
 from widemargin.estimators.svc_base import BaseSVC
 from widemargin.estimators.weights import Labels
+from widemargin.models.classification import Price
 from widemargin.models.multiclass import Strategy
-from widemargin.models.nu import largest_nu, solve_nu
-from widemargin.solvers.dual.warm import resumed
-from widemargin.solvers.formulations import classification
-from widemargin.solvers.problem import Problem, Solution
-from widemargin.solvers.trainer import Solve
-
-Array = np.ndarray
+from widemargin.models.nu import largest_nu
 
 
 class SVC(BaseSVC):
@@ -39,13 +34,14 @@ class SVC(BaseSVC):
     shrinking : bool, default=True
         Accepted for compatibility; the solver always shrinks, which changes no result.
     probability : bool, default=False
-        Calibrate `predict_proba` on held-out scores. `predict` then gives the most probable
-        class, and `decision_function` stays the margin.
+        Calibrate `predict_proba` on held-out scores. `predict` then gives the class whose
+        probability times its class weight is largest, and `decision_function` stays the margin.
     tol : float, default=1e-3
         The largest KKT violation that counts as converged.
     cache_size : float, default=200
         Megabytes of kernel values to keep.
     class_weight : dict or "balanced", default=None
+        The cost of an error on each class. It does not move `predict_proba`.
     verbose : bool, default=False
         Show a progress bar on stderr.
     max_iter : int, default=-1
@@ -139,11 +135,8 @@ probA_, probB_, shape_fit_, support_, support_vectors_
         self.max_time = max_time
         self.device = device
 
-    def _solved(
-        self, solve: Solve, samples: Array, sign: Array, weight: Array, guess: Array | None
-    ) -> tuple[Problem, Solution]:
-        problem = classification(samples, sign, self.C * weight, float(self.slack_power))
-        return problem, solve(resumed(problem, guess))
+    def _price(self) -> Price:
+        return Price(self.C, float(self.slack_power))
 
 
 class NuSVC(BaseSVC):
@@ -235,9 +228,7 @@ max_time, device
                 "class_weight='balanced'."
             )
         # scikit-learn ignores class_weight here, so a program that ran there must not fail.
-        warnings.warn(f"class_weight is too uneven: {cause}, which is used instead.", stacklevel=4)
+        warnings.warn(f"class_weight is too uneven: {cause}, which is used instead.", stacklevel=5)
 
-    def _solved(
-        self, solve: Solve, samples: Array, sign: Array, weight: Array, guess: Array | None
-    ) -> tuple[Problem, Solution]:
-        return solve_nu(solve, samples, sign, weight, self.nu, guess)
+    def _price(self) -> Price:
+        return Price(nu=self.nu)

@@ -1,6 +1,5 @@
 """What SVC and NuSVC share: the binary problems of a fit, and probabilities."""
 
-import math
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -17,11 +16,10 @@ from widemargin.estimators.dask_input import lazy_on_dask
 from widemargin.estimators.rollback import all_or_nothing
 from widemargin.estimators.weights import Labels, weighted_labels
 from widemargin.kernels.rows import Rows
-from widemargin.models.calibration import calibrate, class_probabilities, stratified_folds
-from widemargin.models.fit import Fit
+from widemargin.models.calibration import Folds, class_probabilities
+from widemargin.models.classification import Price, fit_classifier
 from widemargin.models.multiclass import Strategy, strategy
-from widemargin.solvers.problem import Problem, Solution
-from widemargin.solvers.trainer import Solve
+from widemargin.models.reduction import Reduction
 
 Array = np.ndarray
 
@@ -46,21 +44,39 @@ class BaseSVC(KernelClassifier, KernelSVM):
     class_weight: Any
     probability: bool
     random_state: Any
+    _class_costs: Array | None = None  # what `predict` multiplies the probabilities by
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train on X and y. A row's weight acts exactly as that many copies of it."""
+        return self._fit(X, y, sample_weight)
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Rows of one group stay together in the folds of `probability=True`."""
         with all_or_nothing(self):
             X, y = self._training_data(X, y)
-            self._fit_labels(X, weighted_labels(y, sample_weight, self.class_weight))
-        warn_unless_converged(self.certificate_, self.tol, self._if_stalled)
+            labels, folds = weighted_labels(y, sample_weight, self.class_weight), None
+            if self.probability:
+                if groups is not None:
+                    groups = np.unique(np.asarray(groups)[labels.rows], return_inverse=True)[1]
+                folds = Folds.of(labels.codes, labels.sample_weight, self._random(), groups)
+            self.probA_, B = self._fit_labels(X, labels, folds)
+            self.probB_ = self._libsvm_sign * B
+            self.__dict__.pop("_class_costs", None)
+            if folds and np.ptp(labels.class_weight):
+                self._class_costs = labels.class_weight
+        warn_unless_converged(self.certificate_, self.tol, self._if_stalled, stacklevel=4)
         return self
 
     @lazy_on_dask
     def predict(self, X: Any) -> Array:
-        """The class of each row: with `probability=True`, the most probable."""
+        """The class of each row.
+
+        With `probability=True`, it is the class with the largest probability times its weight.
+        """
         if not (self.probability and len(getattr(self, "probA_", ()))):
             return super().predict(X)
-        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+        costs = 1 if self._class_costs is None else self._class_costs
+        return self.classes_[(self.predict_proba(X) * costs).argmax(axis=1)]
 
     @available_if(wants_probability)
     @lazy_on_dask
@@ -87,37 +103,31 @@ class BaseSVC(KernelClassifier, KernelSVM):
         """`probB_` is LIBSVM's, whose score for two classes speaks for the first."""
         return -1 if len(self.classes_) == 2 else 1
 
-    def _fit_labels(self, X: Rows, labels: Labels) -> None:
-        scheme, weight = strategy(len(labels.classes), self.multi_class), labels.weight
+    def _random(self) -> np.random.RandomState:
+        return check_random_state(self.random_state)
+
+    def _fit_labels(self, X: Rows, labels: Labels, folds: Folds | None) -> Array:
+        """Keep the fit, and return the sigmoids: A above B, with no column without `folds`."""
+        scheme = strategy(len(labels.classes), self.multi_class)
         self._check_labels(labels, scheme)
-        rows = scheme.rows(labels.codes)
-        earlier = self._earlier_coef(X, labels.rows, len(rows))
-        if self.probability:
-            folds = stratified_folds(labels.codes, check_random_state(self.random_state))
-
-        def fit_binary(k: int, solve: Solve) -> tuple[Fit, tuple]:
-            samples = rows[k]
-            sign, weights = scheme.sign(k, labels.codes[samples]), weight[samples]
-            guess = None if earlier is None else earlier[[k]].toarray()[0, samples]
-            solved = self._solved(solve, samples, sign, weights, guess)
-            sigmoid = calibrate(solve, *solved, weights, folds[samples]) if self.probability else ()
-            return Fit.of(*solved), sigmoid
-
+        earlier = self._earlier_coef(X, labels.rows, len(scheme.positive))
         with self._training(X, labels.rows, labels.copies) as trainer:
-            fits, sigmoids = zip(*trainer.map(fit_binary, rows, labels.codes), strict=True)
-            self._set_classifier(X, labels, fits)
-            self._set_certificate(fits)
-        self.margin_ = np.array(
-            [2 / math.sqrt(fit.squared_norm) if fit.squared_norm > 0 else np.inf for fit in fits]
-        )
-        self.probA_, B = np.array(sigmoids).reshape(-1, 2).T.copy()
-        self.probB_ = self._libsvm_sign * B
+            fit, squared_norm, sigmoids = fit_classifier(
+                trainer,
+                Reduction(scheme, labels.codes),
+                labels.weight,
+                self._price(),
+                earlier,
+                folds,
+            )
+            self._set_classifier(X, labels, fit)
+            self._set_certificate(fit.certificate)
+        with np.errstate(divide="ignore"):
+            self.margin_ = 2 / np.sqrt(np.maximum(squared_norm, 0))
+        return sigmoids
 
     def _check_labels(self, labels: Labels, scheme: Strategy) -> None:
         """Refuse, before any kernel is evaluated, classes that the parameters do not allow."""
 
-    def _solved(
-        self, solve: Solve, samples: Array, sign: Array, weight: Array, guess: Array | None
-    ) -> tuple[Problem, Solution]:
-        """One binary problem, as a classification with some C, and its solution."""
+    def _price(self) -> Price:
         raise NotImplementedError

@@ -16,7 +16,7 @@ from widemargin.kernels.base import NON_NEGATIVE, POSITIVE
 from widemargin.models.fit import Fit
 from widemargin.solvers.dual.warm import resumed
 from widemargin.solvers.formulations import nu_regression, regression, two_sided
-from widemargin.solvers.problem import Problem
+from widemargin.solvers.problem import Problems
 
 Array = np.ndarray
 
@@ -38,8 +38,8 @@ class BaseSVR(RegressorMixin, KernelSVM):
             if earlier is not None:
                 problem = resumed(problem, two_sided(earlier.toarray()[0]))
             with self._training(X, rows, weight) as trainer:
-                fit = Fit.of(problem, trainer.solver(samples)(problem))
-                self._set_fit(X, rows, fit)
+                found = trainer.on(samples).solve(problem)
+                self._set_fit(X, rows, Fit.of(problem, found, trainer.budget))
         warn_unless_converged(self.certificate_, self.tol)
         return self
 
@@ -49,7 +49,7 @@ class BaseSVR(RegressorMixin, KernelSVM):
         X = self._new_rows(X)
         return self._expansion.scores(X, self.n_jobs)[:, 0]
 
-    def _problem(self, samples: Array, y: Array, cost: Array) -> Problem:
+    def _problem(self, samples: Array, y: Array, cost: Array) -> Problems:
         raise NotImplementedError
 
 
@@ -125,7 +125,7 @@ support_vectors_
         self.max_time = max_time
         self.device = device
 
-    def _problem(self, samples: Array, y: Array, cost: Array) -> Problem:
+    def _problem(self, samples: Array, y: Array, cost: Array) -> Problems:
         return regression(samples, y, cost, self.epsilon)
 
 
@@ -191,5 +191,5 @@ warm_start, max_time, device
         self.max_time = max_time
         self.device = device
 
-    def _problem(self, samples: Array, y: Array, cost: Array) -> Problem:
+    def _problem(self, samples: Array, y: Array, cost: Array) -> Problems:
         return nu_regression(samples, y, cost, self.nu)

@@ -50,9 +50,9 @@ def weighted_rows(sample_weight: Any, count: int) -> tuple[np.ndarray, np.ndarra
 def weighted_labels(y: np.ndarray, sample_weight: Any, class_weight: Any) -> Labels:
     """Encode the labels, leaving out the rows and classes that have no weight."""
     weights = checked_weights(sample_weight, len(y))
-    if y.dtype.kind not in "biuU":
+    if y.dtype.kind not in "biuU" and not (y.dtype == np.float64 and (y == y.round()).all()):
         check_classification_targets(y)
-    classes, codes = np.unique(y, return_inverse=True)
+    codes = (classes := np.unique(y)).searchsorted(y)
     if len(classes) < 2:
         raise ValueError("The number of classes has to be greater than one; got 1 class.")
     if len(classes) > max(MANY_CLASSES, len(y) / 2):

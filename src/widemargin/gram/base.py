@@ -1,14 +1,18 @@
 """The two faces of a kernel bound to data: `Gram` for training and `Basis` for prediction."""
 
 from abc import ABC, abstractmethod
+from typing import Any
 
 import numpy as np
 
+from widemargin._runtime.threads import parallel_map, slices
 from widemargin.kernels.rows import Rows
 
 LARGEST_ENTRY = 1e30
-ROUGHEST = 0.01  # of the largest kernel value: with more rounding, float32 is of no use
+MOST_ROUNDING = 0.01  # of the largest kernel value: with more rounding, float32 is of no use
 WORTH_CACHING = 3.0  # nanoseconds an entry
+STRIP, STRIP_LENGTH = 192, 4096
+DIAGONAL_TILE = 64
 
 
 class Gram(ABC):
@@ -20,6 +24,10 @@ class Gram(ABC):
     entry_cost : roughly the nanoseconds that one entry takes to compute.
     rounding : None for float64 entries; for float32, a bound for each row on their error.
     features : under the plain linear kernel, the rows themselves, for solvers that keep w.
+    in_memory : the `DenseGram` itself, if this is one.
+    remote : whether the rows live on a device or on workers, as for a `RemoteGram`.
+    opaque : whether entries come from the kernel's plain definition, which may be a user's code.
+    takes_turns : whether only one thread at a time may use it.
     """
 
     size: int
@@ -27,6 +35,7 @@ class Gram(ABC):
     workers: int = 1
     rounding: np.ndarray | None = None
     features: Rows | None = None
+    remote = opaque = takes_turns = False
 
     @abstractmethod
     def block(self, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
@@ -36,12 +45,38 @@ class Gram(ABC):
     def matvec(self, cols: np.ndarray, coef: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """K[rows, cols] @ coef, in float64. `rows` has no repeats."""
 
+    def fill(self, K: np.ndarray, rows: np.ndarray, cols: np.ndarray) -> None:
+        """Write a block into the top right corner of a square K, and its mirror image too.
+
+        If `rows` is `cols`, that is all of K, and only half of it is computed.
+        """
+        left = len(K) - len(cols)
+
+        def fill_strip(first: int) -> None:
+            strip = slice(left + first, left + first + STRIP)
+            height = len(rows) if left else min(len(rows), first + STRIP)
+            for top in range(0, height, STRIP_LENGTH):
+                some = slice(top, min(top + STRIP_LENGTH, height))
+                K[some, strip] = block = self.block(rows[some], cols[first : first + STRIP])
+                K[strip, some] = block.T
+
+        parallel_map(fill_strip, range(0, len(cols), STRIP)[::-1], self.workers)
+
+    def diagonal(self, rows: np.ndarray) -> np.ndarray:
+        """K[row, row] for each row, in float64."""
+        tiles = (rows[some] for some in slices(len(rows), DIAGONAL_TILE))
+        return np.concatenate([self.block(tile, tile).diagonal() for tile in tiles], dtype=float)
+
+    @property
+    def in_memory(self) -> Any:
+        return None
+
     @property
     def dtype(self) -> np.dtype:
         return np.dtype(np.float64 if self.rounding is None else np.float32)
 
     @property
-    def dear(self) -> bool:
+    def expensive(self) -> bool:
         """Whether an entry costs clearly more to compute than to fetch from memory."""
         return self.entry_cost > WORTH_CACHING
 
@@ -50,7 +85,7 @@ class Gram(ABC):
         """The same matrix with float64 entries, for a passing look."""
         return self
 
-    def refined(self) -> "Gram":
+    def promoted(self) -> "Gram":
         """The same matrix with float64 entries, for all further work."""
         return self.exact
 
@@ -78,7 +113,7 @@ class Basis(ABC):
         segments = map(slice, self.edges[:-1], self.edges[1:])
         return np.stack([K[:, s] @ self.coef[:, s].T for s in segments], axis=1)
 
-    def rough_sums(self, X: Rows) -> tuple[np.ndarray, np.ndarray] | None:
+    def low_precision_sums(self, X: Rows) -> tuple[np.ndarray, np.ndarray] | None:
         """Where it is faster: `sums` in float32, and each row's bound on an entry's error."""
         return None
 

@@ -4,32 +4,26 @@ import numpy as np
 from scipy import sparse
 
 from widemargin.gram.base import Basis, Gram, check_magnitude
+from widemargin.gram.dense import DenseGram, PrecomputedBasis
 from widemargin.gram.fused.gram import Formula, FusedBasis, FusedGram
 from widemargin.gram.joined import JoinedBasis, JoinedGram
 from widemargin.gram.linear import LinearBasis, LinearGram
-from widemargin.gram.stored import PrecomputedBasis, StoredGram
 from widemargin.gram.tiled import TiledBasis, TiledGram
 from widemargin.kernels.algebra import Pair
 from widemargin.kernels.base import POWER, Kernel, Term
 from widemargin.kernels.rows import Bundle, Rows
 
-STORED_ROWS = 256  # half a megabyte
 PLAIN_DOT = [Term(POWER)]
 WIDEST_WEIGHTS = 2**18
 
 
-def bind(kernel: Kernel | None, X: Rows, workers: int = 1) -> Gram:
-    """The Gram of the training rows under a fitted kernel."""
-    if kernel is None:
-        K = X.toarray() if sparse.issparse(X) else X
-        check_magnitude(max(K.max(), -K.min()))
-        return StoredGram(K, workers=workers)
-    small = X.shape[0] <= STORED_ROWS
-    gram = _gram(kernel, kernel._encode(X), workers, rough=not small)
-    if not small:
-        return gram
-    everything = np.arange(gram.size)
-    return StoredGram(gram.block(everything, everything), gram.features)
+def bind(kernel: Kernel | None, X: Rows, workers: int = 1, *, exact: bool = False) -> Gram:
+    """The Gram of the training rows under a fitted kernel; unless `exact`, in float32 if safe."""
+    if kernel is not None:
+        return _gram(kernel, kernel._encode(X), workers, low_precision=not exact)
+    K = X.toarray() if sparse.issparse(X) else X
+    check_magnitude(np.abs(K.diagonal()).max())
+    return DenseGram(K, workers=workers)
 
 
 def bind_basis(kernel: Kernel | None, fixed: Rows, coef: np.ndarray, edges: np.ndarray) -> Basis:
@@ -39,16 +33,18 @@ def bind_basis(kernel: Kernel | None, fixed: Rows, coef: np.ndarray, edges: np.n
     return _basis(kernel, kernel._encode(fixed), coef, edges)
 
 
-def _gram(kernel: Kernel, encoded: Rows, workers: int, *, rough: bool) -> Gram:
+def _gram(kernel: Kernel, encoded: Rows, workers: int, *, low_precision: bool) -> Gram:
     if isinstance(kernel, Pair) and isinstance(encoded, Bundle):
         sides = zip((kernel.k1, kernel.k2), encoded.parts, strict=True)
-        return JoinedGram(kernel._join, *(_gram(*side, workers, rough=False) for side in sides))
+        return JoinedGram(
+            kernel._join, *(_gram(*side, workers, low_precision=False) for side in sides)
+        )
     formula = _formula(kernel, encoded)
     if formula is None:
         return TiledGram(kernel, encoded, workers)
     if formula.terms == PLAIN_DOT:
         return LinearGram(formula, encoded, workers)
-    return FusedGram(formula, encoded, workers, rough=rough)
+    return FusedGram(formula, encoded, workers, low_precision=low_precision)
 
 
 def _basis(kernel: Kernel, encoded: Rows, coef: np.ndarray, edges: np.ndarray) -> Basis:

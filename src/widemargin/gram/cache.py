@@ -5,7 +5,7 @@ import numpy as np
 from widemargin._runtime.jit import compiled, frozen
 from widemargin._runtime.threads import in_ranges
 from widemargin.gram.base import Gram
-from widemargin.gram.stored import add_rows, gather
+from widemargin.gram.dense import add_rows, gather
 
 Array = np.ndarray
 STRIP = 256
@@ -14,7 +14,7 @@ ENTRIES_AT_ONCE = 2**22
 
 def cached(gram: Gram, rows: Array, megabytes: float) -> Gram:
     """The Gram for work on `rows` alone, behind a cache if that pays. For one thread's use."""
-    return CachedGram(gram, rows, megabytes) if gram.dear else gram
+    return CachedGram(gram, rows, megabytes) if gram.expensive and not gram.takes_turns else gram
 
 
 @compiled(allocates=False)
@@ -41,6 +41,7 @@ class CachedGram(Gram):
     order whatever is cached, so the cache's size does not change a result.
     """
 
+    takes_turns = True
     store: Array  # a row of K in each slot
     slot_of: Array  # for each row of K, or -1
     owner: Array  # for each slot, or -1
@@ -57,10 +58,19 @@ class CachedGram(Gram):
     def exact(self) -> Gram:
         return self if self.rounding is None else self.gram.exact
 
-    def refined(self) -> Gram:
+    def promoted(self) -> Gram:
         if self.rounding is not None:
             self._serve(self.gram.exact)
         return self
+
+    def fill(self, K: Array, rows: Array, cols: Array) -> None:
+        if rows is cols:
+            K[:] = self.block(rows, cols)
+        else:
+            self.gram.fill(K, rows, cols)
+
+    def diagonal(self, rows: Array) -> Array:
+        return self.gram.diagonal(rows)
 
     def _serve(self, gram: Gram) -> None:
         self.gram, self.entry_cost, self.rounding = gram, gram.entry_cost, gram.rounding
@@ -89,8 +99,7 @@ class CachedGram(Gram):
         overflows = self.used + np.count_nonzero(self.slot_of[cols] < 0) > len(self.store)
         if overflows and 0 < len(rows) < 0.7 * len(self.span):
             self._narrow(rows)
-        places = None if np.array_equal(rows, self.span) else self.place_of[rows]
-        out = np.zeros(len(rows))
+        places, out = self.place_of[rows], np.zeros(len(rows))
         for start in range(0, len(cols), len(self.store)):
             some = slice(start, start + len(self.store))
             add_rows(self.view, self._hold(cols[some]), coef[some], places, out, self.workers)

@@ -13,10 +13,14 @@ class JoinedGram(Gram):
     def __init__(self, join: np.ufunc, first: Gram, second: Gram) -> None:
         self.join, self.first, self.second, self.size = join, first, second, first.size
         self.entry_cost, self.workers = first.entry_cost + second.entry_cost, first.workers
+        self.opaque = first.opaque or second.opaque
 
     def block(self, rows: Array, cols: Array) -> Array:
         K = self.first.block(rows, cols)
         return self.join(K, self.second.block(rows, cols), out=K)
+
+    def diagonal(self, rows: Array) -> Array:
+        return self.join(self.first.diagonal(rows), self.second.diagonal(rows))
 
     def matvec(self, cols: Array, coef: Array, rows: Array) -> Array:
         if self.join is np.add:

@@ -13,20 +13,26 @@ Array = np.ndarray
 
 
 class LinearGram(Gram):
-    entry_cost = 0.5
+    entry_cost = 0.5  # of a sum
     features: Rows  # dense or CSR, by their density
 
     def __init__(self, formula: Formula, X: Rows, workers: int) -> None:
-        self.entries = FusedGram(formula, X, workers, rough=False)
-        self.size = X.shape[0]
-        values, indices, starts, _, width = self.entries.points
+        self.entries = FusedGram(formula, X, workers, low_precision=False)
+        self.size, self.workers = X.shape[0], workers
+        values, indices, starts, _, width = self.entries.points.arrays
         if indices is None:
             self.features = values.reshape(self.size, width)
         else:
             self.features = sparse.csr_array((values, indices, starts), shape=(self.size, width))
 
+    def fill(self, K: Array, rows: Array, cols: Array) -> None:
+        self.entries.fill(K, rows, cols)
+
     def block(self, rows: Array, cols: Array) -> Array:
         return self.entries.block(rows, cols)
+
+    def diagonal(self, rows: Array) -> Array:
+        return self.entries.diagonal(rows)
 
     def matvec(self, cols: Array, coef: Array, rows: Array) -> Array:
         w = coef @ self.features[cols]

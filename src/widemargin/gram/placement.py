@@ -18,12 +18,20 @@ from widemargin.kernels.rows import Rows
 Array = np.ndarray
 
 
-def bind_on(name: str, kernel: Kernel | None, X: Rows, megabytes: float, workers: int) -> Gram:
+def bind_on(
+    name: str,
+    kernel: Kernel | None,
+    X: Rows,
+    megabytes: float,
+    workers: int,
+    *,
+    exact: bool = False,
+) -> Gram:
     """`bind`, on the device of this name, or on the workers that hold X."""
     if isinstance(X, Partitioned) and kernel is not None:
         return ClusterGram(kernel, X, megabytes, workers)
     if name == "cpu":
-        return bind(kernel, X, workers)
+        return bind(kernel, X, workers, exact=exact)
     check_kernel(kernel)
     gram = device_gram(find(name), kernel, X, megabytes, workers)
     if type(kernel) is Linear:  # a start from the solvers that keep w saves nearly all the work

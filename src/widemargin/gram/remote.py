@@ -32,6 +32,7 @@ class Sites(ABC):
 
 class RemoteGram(Gram):
     entry_cost = 0.1  # so that the host never caches these entries
+    remote = True
 
     @abstractmethod
     def sites(self, rows: Array) -> Sites:

@@ -32,7 +32,7 @@ def _matrix(kernel: Kernel, A: Rows, B: Rows, workers: int) -> np.ndarray:
 
 
 class TiledGram(Gram):
-    entry_cost = ENTRY_COST
+    entry_cost, opaque = ENTRY_COST, True
 
     def __init__(self, kernel: Kernel, encoded: Rows, workers: int) -> None:
         self.kernel, self.encoded, self.workers = kernel, encoded, workers

@@ -78,6 +78,11 @@ class Predictor:
         return None
 
     @property
+    def class_costs(self) -> Array | None:
+        """What the probabilities are multiplied by before the largest wins, if anything."""
+        return None if self.sigmoids is None else getattr(self.estimator, "_class_costs", None)
+
+    @property
     def is_scaled(self) -> bool:
         return bool(self.preparation.offset.any() or (self.preparation.scale != 1).any())
 

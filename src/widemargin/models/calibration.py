@@ -4,23 +4,44 @@ A sigmoid is Platt's pair (A, B): the positive side has the probability 1 / (1 +
 """
 
 import math
-from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, log_expit, softmax
 
 from widemargin._runtime.jit import compiled, inner
-from widemargin.models.held_out import held_out_scores
 from widemargin.models.multiclass import OneVersusAll, OneVersusOne, Strategy
-from widemargin.solvers.problem import Problem, Solution
-from widemargin.solvers.trainer import Solve
+from widemargin.solvers.problem import Problems
+from widemargin.solvers.solution import Solutions
+from widemargin.solvers.trainer import Trainer
 
 Array = np.ndarray
 FOLDS = 5
 ENOUGH_ROWS = 2000  # two parameters fitted on m rows add about 1 / m to the log loss
 ENOUGH_OF_EACH = 200
 FOLD_TOL = 0.1  # of the margin
+NEAR_FROM = 256  # rows; a smaller problem is refitted whole
 SUREST = 1e-7  # no pair may rule a class out
+
+
+class Folds(NamedTuple):
+    """For each row: its fold, and the copies that it stands for, without its class's cost."""
+
+    numbers: Array
+    copies: Array
+    grouped: bool = False
+
+    @classmethod
+    def of(
+        cls, codes: Array, copies: Array, random: np.random.RandomState, groups: Array | None
+    ) -> "Folds":
+        """A group stays in one fold, and is dealt out as a row of its rarest class."""
+        if groups is None:
+            return cls(stratified_folds(codes, random), copies)
+        rarest_last = np.bincount(codes)[codes].argsort(kind="stable")[::-1]
+        group_codes = np.zeros(groups.max() + 1, np.int64)
+        group_codes[groups[rarest_last]] = codes[rarest_last]
+        return cls(stratified_folds(group_codes, random)[groups], copies, grouped=True)
 
 
 def stratified_folds(codes: Array, random: np.random.RandomState) -> Array:
@@ -31,33 +52,40 @@ def stratified_folds(codes: Array, random: np.random.RandomState) -> Array:
     return folds
 
 
-def folds_needed(sign: Array) -> int:
+def folds_needed(positive: Array, rows: Array, grouped: bool = False) -> Array:
     """How many folds to hold out in turn. With too few rows for folds, training scores serve."""
-    rarer = min(np.count_nonzero(sign > 0), np.count_nonzero(sign < 0))
-    if rarer < FOLDS:
-        return 0
-    return min(FOLDS, math.ceil(FOLDS * max(ENOUGH_ROWS / len(sign), ENOUGH_OF_EACH / rarer)))
+    rarer = np.minimum(positive, rows - positive)
+    share = 1 if grouped else np.maximum(ENOUGH_ROWS / rows, ENOUGH_OF_EACH / rarer)
+    return np.where(rarer < FOLDS, 0, np.minimum(FOLDS, np.ceil(FOLDS * share))).astype(np.int64)
 
 
-def calibrate(
-    solve: Solve, problem: Problem, solution: Solution, weight: Array, folds: Array
-) -> tuple[float, float]:
-    """The sigmoid of a solved classification.
+def calibrate(trainer: Trainer, problems: Problems, found: Solutions, folds: Folds) -> Array:
+    """The sigmoids of solved classifications, A above B.
 
     A row far outside the margin has no say in the model, so its training score is already the
-    one that it would get if held out. Only the rows near the margin go through the folds.
+    one that it would get if held out, unless its group goes with it. Only the rows near the margin
+    go through the folds.
     """
-    sign, needed = problem.target, folds_needed(problem.target)
-    scores = sign - solution.gradient + solution.levels[0]
-    if not needed:
-        return fit_sigmoid(scores, sign, weight)
-    near = _near_margin(sign, np.where(solution.b == 0, sign * scores, -np.inf))
-    part = problem.part(near, problem.start[near])
-    rough = replace(solve, tol=max(solve.tol, FOLD_TOL), certify=False)
-    b, gradient = solution.b[near], solution.gradient[near]
-    scores[near] = held_out_scores(rough, part, b, gradient, folds[near], needed)
-    scored = folds < needed
-    return fit_sigmoid(scores[scored], sign[scored], weight[scored])
+    sign, fold = problems.target, folds.numbers[problems.samples]
+    scores = sign - found.gradient + problems.spread(found.intercept)
+    needed = folds_needed(problems.sums(1 * (sign > 0)), problems.sizes, folds.grouped)
+    held_out = fold < problems.spread(needed)
+    if needed.any():
+        is_near = np.ones(len(sign), bool)
+        for p in () if folds.grouped else (problems.sizes > NEAR_FROM).nonzero()[0].tolist():
+            own = problems.span(p)
+            margin = np.where(found.b[own] == 0, sign[own] * scores[own], -np.inf)
+            is_near[own] = _near_margin(sign[own], margin)
+        near, count = is_near.nonzero()[0], needed.max()
+        part = problems._replace(start=found.b, gradient=found.gradient).part(near)
+        without = part.in_folds(1.0 * (fold[near] != np.arange(count)[:, None]))
+        loose = trainer._replace(tol=max(trainer.tol, FOLD_TOL), certify=False)
+        refit = loose.on(np.bincount(part.samples).nonzero()[0]).solve(without)
+        by_fold = without.target - refit.gradient + without.spread(refit.intercept)
+        asked = held_out[near].nonzero()[0]
+        scores[near[asked]] = by_fold.reshape(count, -1)[fold[near[asked]], asked]
+    weight = folds.copies[problems.samples] * (held_out | problems.spread(needed == 0))
+    return _sigmoids(scores, sign, weight, problems.edges[::2].copy())
 
 
 def _near_margin(sign: Array, margin: Array) -> Array:
@@ -66,23 +94,12 @@ def _near_margin(sign: Array, margin: Array) -> Array:
     for side in (sign > 0).nonzero()[0], (sign < 0).nonzero()[0]:
         count = min(len(side), 2 * int(np.isinf(margin[side]).sum()) + 4 * FOLDS)
         near[side[margin[side].argpartition(count - 1)[:count]]] = True
-    return near.nonzero()[0]
+    return near
 
 
-def fit_sigmoid(scores: Array, sign: Array, weight: Array) -> tuple[float, float]:
-    """Platt's maximum likelihood, with A <= 0 so that a higher score is never less probable."""
-    positive = sign > 0
-    # A row counts as its copies, but weights that sum to 1 do not stand for a single row.
-    weight = weight / min(1.0, weight.mean())
-    share = weight / weight.sum()
-    above, below = weight[positive].sum(), weight[~positive].sum()
-    wanted = np.where(positive, (above + 1) / (above + 2), 1 / (below + 2))
-    centre, prior = share @ scores, share @ wanted
-    width, odds = math.sqrt(share @ (scores - centre) ** 2), math.log(prior / (1 - prior))
-    if width <= 1e-9 * (1 + abs(centre)) or share @ ((scores - centre) * wanted) <= 0:
-        return 0.0, -odds
-    slope, offset = _logistic((scores - centre) / width, wanted, share, odds)
-    return -slope / width, slope * centre / width - offset
+def fit_sigmoid(scores: Array, sign: Array, weight: Array) -> Array:
+    """A and B. Rows of no weight are left out."""
+    return _sigmoids(scores, sign, weight, np.array([0, len(sign)]))[:, 0]
 
 
 def class_probabilities(scheme: Strategy, scores: Array, A: Array, B: Array) -> Array:
@@ -107,6 +124,36 @@ def _coupled(scheme: OneVersusOne, wins: Array) -> Array:
     return p / p.sum(axis=1, keepdims=True)
 
 
+@compiled()
+def _sigmoids(scores: Array, sign: Array, weight: Array, edges: Array) -> Array:
+    """Platt's maximum likelihood, with A <= 0 so that a higher score is never less probable."""
+    out, work = np.zeros((2, len(edges) - 1)), np.empty((3, len(sign)))
+    x, wanted, share = work[0], work[1], work[2]
+    for p in range(len(edges) - 1):
+        rows, count, total, above, centre = range(edges[p], edges[p + 1]), 0, 0.0, 0.0, 0.0
+        for t in rows:
+            count, total = count + (weight[t] > 0), total + weight[t]
+            above, centre = above + weight[t] * (sign[t] > 0), centre + weight[t] * scores[t]
+        # A row counts as its copies, but weights that sum to 1 do not stand for a single row.
+        unit, centre = min(1.0, total / count), centre / total
+        high, low = 1 - 1 / (above / unit + 2), 1 / ((total - above) / unit + 2)
+        prior = variance = trend = 0.0
+        for t in rows:
+            x[t], wanted[t] = scores[t] - centre, high if sign[t] > 0 else low
+            share[t] = weight[t] / total
+            prior, variance = prior + share[t] * wanted[t], variance + share[t] * x[t] ** 2
+            trend += share[t] * x[t] * wanted[t]
+        width, odds = math.sqrt(variance), math.log(prior / (1 - prior))
+        out[1, p] = -odds
+        if width > 1e-9 * (1 + abs(centre)) and trend > 0:
+            for t in rows:
+                x[t] /= width
+            own = slice(edges[p], edges[p + 1])
+            slope, offset = _logistic(x[own], wanted[own], share[own], odds)
+            out[0, p], out[1, p] = -slope / width, slope * centre / width - offset
+    return out
+
+
 @inner
 def _log_loss(x: Array, wanted: Array, share: Array, slope: float, offset: float) -> float:
     total = 0.0
@@ -116,7 +163,7 @@ def _log_loss(x: Array, wanted: Array, share: Array, slope: float, offset: float
     return total
 
 
-@compiled(allocates=False)
+@inner
 def _logistic(x: Array, wanted: Array, share: Array, offset: float) -> tuple[float, float]:
     """Logistic regression on one feature, by Newton's method with backtracking."""
     slope, loss = 0.0, _log_loss(x, wanted, share, 0.0, offset)

@@ -1,17 +1,21 @@
 """The fitted function: coefficients on support vectors, evaluated in tiles."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import sparse
 
+from widemargin._runtime.jit import frozen
 from widemargin._runtime.threads import own_threads, parallel_map, slices
 from widemargin.gram.base import Basis, check_magnitude
 from widemargin.gram.placement import basis_on
-from widemargin.kernels.base import Kernel
+from widemargin.kernels import Kernel, Linear
 from widemargin.kernels.rows import Rows, take
 from widemargin.models.multiclass import Strategy, pairs
+from widemargin.models.offset import Offset, exact_sums
+from widemargin.models.voting import elect, pair_scores
+from widemargin.solvers import routing
 
 Array = np.ndarray
 TASK_NANOSECONDS = 1e7
@@ -47,28 +51,49 @@ class Expansion:
         self, X: Rows, n_jobs: int | None = None, then: Callable[[Array], Array] = np.asarray
     ) -> Array:
         """The float64 scores, passed through `then` a batch at a time to bound their memory."""
-        return self._in_batches(lambda rows: then(self._exact(rows)), X, n_jobs)
+        width = len(self.intercept) + self.coef.shape[1] * self._has_many_classes
+        return self._in_batches(lambda rows: then(self._exact(rows)), X, n_jobs, width)
 
     def winners(self, X: Rows, strategy: Strategy, n_jobs: int | None = None) -> Array:
-        """The winners of the float64 scores, found in float32 wherever that cannot differ."""
+        """The winners of the float64 scores, found in float32 wherever that cannot differ.
+
+        Among many classes, most pairs cannot change the winner, and are not scored.
+        """
+        if self._offset or not self.coef.size:
+            return self.scores(X, n_jobs, strategy.winner)
+        if self._has_many_classes:
+            return self._in_batches(partial(self._by_pairs, elect), X, n_jobs, self.coef.shape[1])
 
         def decide(rows: Rows) -> Array:
-            rough = self._basis.rough_sums(rows) if self.coef.size else None
-            if rough is None:
+            low_precision = self._basis.low_precision_sums(rows)
+            if low_precision is None:
                 return strategy.winner(self._exact(rows))
-            scores, doubt = self._combine(rough[0]), rough[1] * self._sensitivity
+            scores, doubt = (
+                self._combine(low_precision[0]) + self.intercept,
+                low_precision[1] * self._sensitivity,
+            )
             unsure = (~(strategy.clearance(scores) > doubt)).nonzero()[0]
             if len(unsure):
                 scores[unsure] = self._exact(take(rows, unsure))
             return strategy.winner(scores)
 
-        return self._in_batches(decide, X, n_jobs)
+        return self._in_batches(decide, X, n_jobs, len(self.intercept))
 
     def similarities(self, X: Rows, n_jobs: int | None = None) -> Array:
         """The kernel between X and the vectors."""
         if not self.coef.size:
             return np.zeros((X.shape[0], 0))
-        return self._in_batches(self._basis.block, X, n_jobs)
+        if self._offset:
+            return Linear()(X, self.vectors)
+        return self._in_batches(self._basis.block, X, n_jobs, self.coef.shape[1])
+
+    @property
+    def weights(self) -> Rows:
+        """Under the linear kernel, w for each problem."""
+        if not self._offset:
+            return self.by_problem @ self.vectors
+        along = self._offset.times(self._drift[0], self.vectors.shape[1])
+        return self.by_problem @ self._offset.removed(self.vectors) + along
 
     @cached_property
     def by_problem(self) -> sparse.csr_array:
@@ -84,11 +109,34 @@ class Expansion:
         shape = len(self.intercept), self.coef.shape[1]
         return sparse.csr_array((entries.data, (problem, column)), shape=shape)
 
+    @property
+    def _has_many_classes(self) -> bool:
+        return self.class_sizes is not None and len(self.class_sizes) > routing.MANY_CLASSES
+
+    @cached_property
+    def _edges(self) -> Array:
+        sizes = [self.coef.shape[1]] if self.class_sizes is None else self.class_sizes
+        return np.concatenate([[0], np.cumsum(sizes)])
+
     @cached_property
     def _basis(self) -> Basis:
-        sizes = [self.coef.shape[1]] if self.class_sizes is None else self.class_sizes
-        edges = np.concatenate([[0], np.cumsum(sizes)])
-        return basis_on(self.device, self.kernel, self.vectors, self.coef, edges)
+        """With many classes it gives only entries, since its sums would be as many as the pairs."""
+        vectors = self._offset.removed(self.vectors) if self._offset else self.vectors
+        if self._has_many_classes:
+            return basis_on(self.device, self.kernel, vectors, self.coef[:1], self._edges[[0, -1]])
+        return basis_on(self.device, self.kernel, vectors, self.coef, self._edges)
+
+    @cached_property
+    def _offset(self) -> Offset | None:
+        return Offset.of(self.vectors) if type(self.kernel) is Linear else None
+
+    @cached_property
+    def _drift(self) -> tuple[Array, Array]:
+        """Each problem's sum of coefficients, and its score at the centre."""
+        offset, sums = self._offset, exact_sums(self.by_problem)
+        assert offset is not None
+        along = self.by_problem @ offset.dot(offset.removed(self.vectors))
+        return sums, along + sums * (offset.values @ offset.values) + self.intercept
 
     @cached_property
     def _sensitivity(self) -> float:
@@ -99,32 +147,55 @@ class Expansion:
     def _pairs(self) -> tuple[Array, ...]:
         return pairs(len(self.coef) + 1)
 
+    @np.errstate(invalid="ignore")
     def _exact(self, rows: Rows) -> Array:
         if not self.coef.size:
             return np.tile(self.intercept, (rows.shape[0], 1))
-        scores = self._combine(self._basis.sums(rows))
+        constant = self.intercept
+        if self._offset:
+            rows, (sums, at_centre) = self._offset.removed(rows), self._drift
+            constant = np.outer(self._offset.dot(rows), sums) + at_centre
+        if self._has_many_classes:
+            scores = self._by_pairs(pair_scores, rows, np.zeros(len(self.intercept)))
+        else:
+            scores = self._combine(self._basis.sums(rows))
+        scores = scores + constant
         if not np.isfinite(scores).all():
             check_magnitude(np.inf)
         return scores
 
+    def _by_pairs(
+        self, use: Callable[..., Array], rows: Rows, intercept: Array | None = None
+    ) -> Array:
+        K = self._basis.block(rows)
+        if not np.isfinite(K.sum()):
+            check_magnitude(np.inf)
+        intercept = self.intercept if intercept is None else intercept
+        return use(frozen(K), frozen(self.coef), self._edges, frozen(intercept))
+
     @np.errstate(invalid="ignore")
     def _combine(self, sums: Array) -> Array:
         if self.class_sizes is None:
-            return sums[:, 0] + self.intercept
+            return sums[:, 0]
         a, b = self._pairs
-        return sums[:, a, b - 1] + sums[:, b, a] + self.intercept
+        return sums[:, a, b - 1] + sums[:, b, a]
 
-    def _in_batches(self, work: Callable[[Rows], Array], X: Rows, n_jobs: int | None) -> Array:
+    def _in_batches(
+        self, work: Callable[[Rows], Array], X: Rows, n_jobs: int | None, width: int
+    ) -> Array:
+        """`work` holds a few times `width` numbers for each row."""
+
         def batch(some: Rows) -> Array:
             return work(some if self.kernel is None else self.kernel._encode(some))
 
-        count, vectors = X.shape[0], self.coef.shape[1]
-        if count <= 24 or not vectors:
-            return batch(X)
-        by_time = TASK_NANOSECONDS / (vectors * self._basis.entry_cost)
-        step = max(
-            24, min(max(int(by_time), 240), NUMBERS_AT_ONCE // (2 * len(self.intercept)), 4096)
+        count, vectors, by_memory = (
+            X.shape[0],
+            self.coef.shape[1],
+            1 + NUMBERS_AT_ONCE // (2 * width + 1),
         )
+        if count <= min(24, by_memory) or not vectors:
+            return batch(X)
+        by_time = int(TASK_NANOSECONDS / (vectors * self._basis.entry_cost))
         with own_threads(n_jobs) as workers:
-            batches = slices(count, step)
+            batches = slices(count, min(max(by_time, 240), by_memory, 4096))
             return np.concatenate(parallel_map(lambda rows: batch(take(X, rows)), batches, workers))

@@ -1,27 +1,29 @@
-"""What is kept of one solved problem."""
+"""What is kept of a model's solved problems."""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from widemargin.solvers.budget import Budget
 from widemargin.solvers.certificate import Certificate
-from widemargin.solvers.problem import Problem, Solution
+from widemargin.solvers.problem import Problems
+from widemargin.solvers.solution import Solutions
+
+Array = np.ndarray
 
 
 class Fit(NamedTuple):
-    """The function sum of coef * K(support, x) + intercept."""
+    """The functions sum of coef * K(rows, x) + intercept, one for each binary problem."""
 
-    support: np.ndarray  # rows of the Gram
-    coef: np.ndarray
-    intercept: float
-    squared_norm: float  # of w
-    steps: int
+    rows: Array  # of the Gram; those whose coefficients are all zero are dropped later
+    coef: Array  # a column for each of `rows`, in the layout of `dual_coef_`
+    intercept: Array
+    steps: Array
     certificate: Certificate
 
     @classmethod
-    def of(cls, problem: Problem, solution: Solution) -> "Fit":
-        """Variables on one row are merged. The intercept is the mean level of the groups."""
-        by_row = np.bincount(problem.samples, solution.b)
-        support = (by_row != 0).nonzero()[0]
-        intercept = sum(solution.levels) / len(solution.levels)
-        return cls(support, by_row[support], intercept, *solution[3:])
+    def of(cls, problem: Problems, found: Solutions, budget: Budget) -> "Fit":
+        """Of a lone problem. Variables on one row are merged."""
+        coef = np.bincount(problem.samples, found.b)[None]
+        rows = np.arange(coef.shape[1])
+        return cls(rows, coef, found.intercept, found.steps, found.certificate(budget))

@@ -1,13 +1,11 @@
 """Classification as binary problems: which rows each one sees, and how their scores decide."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
 
-from widemargin._runtime.jit import compiled
-from widemargin.models.fit import Fit
+from widemargin.models.voting import tally
 
 Array = np.ndarray
 MOST_PAIRED_CLASSES = 2000
@@ -28,40 +26,12 @@ class Strategy(ABC):
     def __init__(self, n_classes: int) -> None:
         self.n_classes = n_classes
 
-    def rows(self, codes: Array) -> list[Array]:
-        """The rows of each problem, by class. Problems on the same rows get the same array."""
-        return [codes.argsort(kind="stable")] * len(self.positive)
-
-    def sign(self, k: int, codes: Array) -> Array:
-        return np.where(codes == self.positive[k], 1.0, -1.0)
-
     def signs(self, codes: Array) -> Array:
         """For each row and problem: 1, -1, or 0 where the row takes no part."""
         return np.where(codes[:, None] == self.positive, 1.0, -1.0)
 
     def names(self, classes: Array) -> list[str]:
         return [f"{label} vs rest" for label in classes]
-
-    def assemble(self, fits: Sequence[Fit], codes: Array) -> tuple[Array, Array]:
-        """The support vectors, by class, and `dual_coef_`."""
-        used = np.zeros(len(codes), bool)
-        for fit in fits:
-            used[fit.support] = True
-        support = used.nonzero()[0]
-        support = support[codes[support].argsort(kind="stable")]
-        column = np.empty(len(codes), np.int64)
-        column[support] = np.arange(len(support))
-        dual_coef = np.zeros((min(len(fits), self._coef_rows), len(support)))
-        for k, fit in enumerate(fits):
-            dual_coef[self._coef_row(k, codes[fit.support]), column[fit.support]] = fit.coef
-        return support, dual_coef
-
-    @property
-    def _coef_rows(self) -> int:
-        return self.n_classes
-
-    def _coef_row(self, k: int, codes: Array) -> Array | int:
-        return k
 
     @abstractmethod
     def winner(self, scores: Array) -> Array: ...
@@ -112,13 +82,6 @@ class OneVersusOne(Strategy):
         super().__init__(n_classes)
         self.positive, self.negative = pairs(n_classes)
 
-    def rows(self, codes: Array) -> list[Array]:
-        members = [(codes == code).nonzero()[0] for code in range(self.n_classes)]
-        return [
-            np.concatenate([members[a], members[b]])
-            for a, b in zip(self.positive, self.negative, strict=True)
-        ]
-
     def signs(self, codes: Array) -> Array:
         return 1.0 * (codes[:, None] == self.positive) - (codes[:, None] == self.negative)
 
@@ -127,13 +90,6 @@ class OneVersusOne(Strategy):
             f"{a} vs {b}"
             for a, b in zip(classes[self.positive], classes[self.negative], strict=True)
         ]
-
-    @property
-    def _coef_rows(self) -> int:
-        return self.n_classes - 1
-
-    def _coef_row(self, k: int, codes: Array) -> Array:
-        return np.where(codes == self.positive[k], self.negative[k] - 1, self.positive[k])
 
     def winner(self, scores: Array) -> Array:
         return tally(np.ascontiguousarray(scores), self.n_classes)[0].argmax(axis=1)
@@ -152,20 +108,3 @@ class OneVersusOne(Strategy):
 def pairs(n_classes: int) -> tuple[Array, ...]:
     codes = np.arange(n_classes)
     return (codes[:, None] < codes).nonzero()
-
-
-@compiled()
-def tally(scores: Array, n_classes: int) -> Array:
-    """Votes and summed scores. Ctrl-C becomes a SystemError if Numba returns arrays in a tuple."""
-    both = np.zeros((2, len(scores), n_classes))
-    votes, confidence = both[0], both[1]
-    for row in range(len(scores)):
-        k = 0
-        for a in range(n_classes):
-            for b in range(a + 1, n_classes):
-                score, k = scores[row, k], k + 1
-                votes[row, a] += score > 0
-                votes[row, b] += score <= 0
-                confidence[row, a] += score
-                confidence[row, b] -= score
-    return both

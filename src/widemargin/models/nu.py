@@ -1,16 +1,14 @@
 """Nu classification, solved and then restated as the C classification that it equals."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from widemargin.models.geometry import spread
+from widemargin.gram.geometry import spread
 from widemargin.models.multiclass import OneVersusOne, Strategy
-from widemargin.solvers.certificate import Certificate
 from widemargin.solvers.dual.warm import resumed
-from widemargin.solvers.formulations import classification, nu_classification
-from widemargin.solvers.problem import Problem, Solution
-from widemargin.solvers.trainer import Solve
+from widemargin.solvers.formulations import Sides, classification, nu_classification
+from widemargin.solvers.problem import Problems
+from widemargin.solvers.solution import Solutions
+from widemargin.solvers.trainer import Trainer
 
 Array = np.ndarray
 FIRST_GOAL, LEAST = 1e-5, 1e-13  # violations, as shares of the largest that rho could be
@@ -24,55 +22,53 @@ def largest_nu(totals: Array, scheme: Strategy) -> float:
 
 
 def solve_nu(
-    solve: Solve, samples: Array, sign: Array, weight: Array, nu: float, guess: Array | None
-) -> tuple[Problem, Solution]:
+    trainer: Trainer, sides: Sides, weight: Array, nu: float, guess: Array | None
+) -> tuple[Problems, Solutions]:
     """The margins lie at scores of ±rho, and dividing by rho gives the solution for C = 1 / rho.
 
-    The violation is divided too, so the tolerance has to follow rho as that comes to light.
-
-    A nu that these rows do not allow is lowered until they do. All of the lighter side is then
-    on its bound, and any wider margin on that side is optimal too. It is widened by one rho for
-    each factor of ten that nu was lowered, so that more weight still wins more rows.
+    A nu that a problem's rows do not allow is lowered until they do. All of the lighter side is
+    then on its bound, and any wider margin on that side is optimal too. It is widened by one rho
+    for each factor of ten that nu was lowered, so that more weight still wins more rows.
     """
-    order = sign.argsort(kind="stable")
-    totals = np.bincount(sign > 0, weight)
-    asked, nu = nu, min(nu, 2 * totals.min() / weight.sum())
-    problem = nu_classification(samples[order], sign[order], weight[order], nu)
-    problem = resumed(problem, None if guess is None else guess[order])
-    most = nu * weight.sum() * spread(solve.gram, samples)
-    goal, steps = FIRST_GOAL * most, 0
-    while True:
-        solution = replace(solve, tol=goal, spent=steps)(problem)
-        rho, found = (solution.levels[0] - solution.levels[1]) / 2, solution.certificate
-        reached, steps = found.kkt_violation, steps + solution.steps
-        if reached < solve.tol * rho or not found.converged:
-            break
-        if rho > 2 * reached and found.primal < 0:  # which proves that there is a margin
-            goal = 0.7 * solve.tol * rho
-        elif reached > LEAST * most and steps < PATIENCE * (len(samples) + 1000):
-            goal = reached / 2
-        else:
-            break
-        problem = replace(problem, start=solution.b, gradient=solution.gradient)
+    positive, negative = np.add.reduceat(weight, sides.edges[:-1]).reshape(-1, 2).T
+    asked = nu * (positive + negative) / 2
+    shares = np.minimum(asked, np.minimum(positive, negative))
+    problems = resumed(nu_classification(sides, weight, shares), guess)
+    most = 2 * shares * spread(trainer.gram, sides.samples)
+    found = _following_rho(trainer, problems, most)
 
-    widening = max(rho, 0) * np.log10(asked / nu)
-    rho, middle = (
-        rho + widening,
-        np.mean(solution.levels) + widening * np.sign(totals[1] - totals[0]),
-    )
+    widening = np.maximum(-found.half_width, 0) * np.log10(asked / shares)
+    rho = widening - found.half_width
     # Where the classes leave no margin, a stand-in for rho keeps the model finite.
-    unit = max(rho, reached, LEAST * most)
-    b, gradient = np.empty((2, len(samples)))
-    b[order], gradient[order] = solution.b / unit, sign[order] + solution.gradient / unit
-    level, squared_norm = float(middle / unit), solution.squared_norm / unit**2
-    violation = float(max(reached, 2 * (unit - rho)) / unit)
-    converged = violation <= solve.tol
-    certificate = Certificate(
-        converged,
-        "converged" if converged else "stalled" if found.converged else found.stop_reason,
-        violation,
-        float(squared_norm / 2 + weight @ np.maximum(sign * (gradient - level), 0) / unit),
-        float(sign @ b - squared_norm / 2),
+    unit = np.maximum(np.maximum(rho, found.worst), LEAST * most)
+    intercept = (found.intercept + widening * np.sign(positive - negative)) / unit
+    violation, worst = np.maximum([found.violation, found.worst], 2 * (unit - rho)) / unit
+    units, sign = problems.spread(unit), sides.sign
+    b, gradient = found.b / units, sign + found.gradient / units
+    squared_norm, slack = (
+        found.squared_norm / unit**2,
+        sign * (gradient - problems.spread(intercept)),
     )
-    equal = classification(samples, sign, weight / unit)
-    return equal, Solution(b, gradient, (level,), squared_norm, steps, certificate)
+    return classification(sides, weight / units), Solutions(
+        b, gradient, found.steps, np.full(len(rho), trainer.tol), violation, worst,
+        intercept, 0 * rho, squared_norm,
+        squared_norm / 2 + problems.sums(weight * np.maximum(slack, 0)) / unit,
+        problems.sums(sign * b) - squared_norm / 2,
+    )  # fmt: skip
+
+
+def _following_rho(trainer: Trainer, problems: Problems, most: Array) -> Solutions:
+    """The violation will be divided by rho, so the tolerance follows rho as that comes to light."""
+    goal, steps = FIRST_GOAL * most, np.zeros(problems.number, np.int64)
+    while True:
+        found = trainer.solve(problems, goal, steps)
+        rho, reached, steps = -found.half_width, found.worst, found.steps
+        has_margin = (rho > 2 * reached) & (found.primal < 0)
+        hopeful = (reached > LEAST * most) & (steps < PATIENCE * (problems.sizes + 1000))
+        hopeful &= reached - found.violation < trainer.tol * (np.abs(rho) + reached)  # rounding
+        goes_on = (reached > trainer.tol * rho) & found.converged & (has_margin | hopeful)
+        goes_on &= goal < np.inf
+        if not goes_on.any():
+            return found
+        goal = np.where(goes_on, np.where(has_margin, 0.7 * trainer.tol * rho, reached / 2), np.inf)
+        problems = problems._replace(start=found.b, gradient=found.gradient)

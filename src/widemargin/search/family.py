@@ -57,7 +57,7 @@ class Family:
         return type(self.kernel) in (RBF, Laplacian, Chi2)
 
     def on(self, rows: Array) -> "Family":
-        if len(rows) == len(self.weight):
+        if np.array_equal(rows, np.arange(len(self.weight))):
             return self
         X = self.X[np.ix_(rows, rows)] if self.kernel is None else take(self.X, rows)
         return Family(self.kernel, X, self.weight[rows], self.device, self.megabytes)
@@ -107,9 +107,8 @@ class Family:
         probe = self._probe
         rows = np.arange(len(probe.weight))
         learned_from = self if self.learns else probe
-        return bind(learned_from.fitted(gamma, learned_from.weight), probe.X).exact.block(
-            rows, rows
-        )
+        kernel = learned_from.fitted(gamma, learned_from.weight)
+        return bind(kernel, probe.X, exact=True).block(rows, rows)
 
     @cached_property
     def _probe(self) -> "Family":

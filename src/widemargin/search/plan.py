@@ -119,7 +119,7 @@ class Plan:
             pass
 
     def _advance(self, validation: Validation) -> None:
-        """Like `_refine`, on more rows, where points are too dear to repeat a step that failed.
+        """Like `_refine`, on more rows, where points cost too much to repeat a step that failed.
 
         More rows mostly bear out a closer fit, so a smoother one is tried only if none is better.
         """
@@ -136,7 +136,9 @@ class Plan:
         points, lines = {step: self._moved(here, step) for step in steps}, defaultdict(list)
         for point in sorted({here, *points.values()}):
             lines[point.gamma, point.epsilon].append(point)
-        validation.run([lines[key] for key in sorted(lines, reverse=True)])  # the dearest first
+        validation.run(
+            [lines[key] for key in sorted(lines, reverse=True)]
+        )  # the most expensive first
         trials = validation.trials
         return [step for step in steps if _beats(trials[points[step]], trials[here], lead)]
 

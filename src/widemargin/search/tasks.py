@@ -7,9 +7,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from widemargin.models.multiclass import OneVersusOne, Strategy
+from widemargin.models.multiclass import Strategy
+from widemargin.models.reduction import Reduction
 from widemargin.solvers.formulations import classification, regression
-from widemargin.solvers.problem import Problem
+from widemargin.solvers.problem import Problems
+from widemargin.solvers.trainer import Share
 
 Array = np.ndarray
 FEWEST = 20  # rows that a subsample keeps of each class, and of each side of each fold
@@ -32,14 +34,6 @@ class Fold(NamedTuple):
     test: Array  # may repeat rows
 
 
-class Segment(NamedTuple):
-    """The rows of one class, the pairs that it is in, and where they lie among each pair's rows."""
-
-    rows: Array
-    problems: Array
-    places: list[slice]
-
-
 @dataclass(frozen=True)
 class Task(ABC):
     """`origin` gives each row's position in the user's data, of which this may be a subsample."""
@@ -49,14 +43,13 @@ class Task(ABC):
     folds: list[Fold]
     origin: Array
 
-    @property
     @abstractmethod
-    def rows(self) -> list[Array]:
-        """For each binary problem, the rows that some fold may train it on."""
+    def shares(self, *, grouped: bool) -> tuple[list[Array], list[Share]]:
+        """Groups of rows, and the binary problems in shares; see `Trainer.map`."""
 
     @abstractmethod
-    def problem(self, k: int, rows: Array, cost: Array, epsilon: float | None) -> Problem:
-        """Binary problem k on some of its rows."""
+    def unit_problems(self, numbers: Array, epsilon: float | None) -> Problems:
+        """These binary problems on all rows, each of which costs 1."""
 
     @abstractmethod
     def predictions(self, scores: Array) -> Array:
@@ -71,10 +64,10 @@ class Task(ABC):
         """For each fold and row: the multiple of C that the row costs in training."""
         return np.array([fold.weight * self._class_weight(fold) for fold in self.folds])
 
-    @cached_property
-    def segments(self) -> list[Segment]:
-        """Empty if every problem is on all rows."""
-        return []
+    def problems(self, numbers: Array, epsilon: float | None) -> Problems:
+        """These binary problems in every fold, at C = 1."""
+        problems = self.unit_problems(numbers, epsilon)
+        return problems.in_folds(self.weights.take(problems.samples, axis=1))
 
     @property
     def unit(self) -> float:
@@ -87,10 +80,18 @@ class Task(ABC):
         kept[order[:size]] = True
         for members in self._strata():
             kept[order[members[order]][:FEWEST]] = True
-        place = np.cumsum(kept) - 1
-        folds = [Fold(weight[kept], place[test[kept[test]]]) for weight, test in self.folds]
+        return self._on(kept.nonzero()[0])
+
+    def in_order(self) -> Self:
+        """With the rows of each binary problem close together, where memory serves them fastest."""
+        return self
+
+    def _on(self, rows: Array) -> Self:
+        place = np.full(len(self.y), -1)
+        place[rows] = np.arange(len(rows))
+        folds = [Fold(weight[rows], place[test[place[test] >= 0]]) for weight, test in self.folds]
         return replace(
-            self, y=self.y[kept], weight=self.weight[kept], folds=folds, origin=self.origin[kept]
+            self, y=self.y[rows], weight=self.weight[rows], folds=folds, origin=self.origin[rows]
         )
 
     def _class_weight(self, fold: Fold) -> Array | float:
@@ -110,28 +111,23 @@ class Classification(Task):
     power: float
 
     @cached_property
-    def rows(self) -> list[Array]:
-        return self.strategy.rows(self.y)
-
-    @cached_property
-    def segments(self) -> list[Segment]:
-        scheme, segments = self.strategy, []
-        if not isinstance(scheme, OneVersusOne):
-            return []
-        for code in range(scheme.n_classes):
-            rows, first = (self.y == code).nonzero()[0], scheme.positive == code
-            problems = (first | (scheme.negative == code)).nonzero()[0]
-            places = [slice(len(rows)) if first[k] else slice(-len(rows), None) for k in problems]
-            segments.append(Segment(rows, problems, places))
-        return segments
+    def reduction(self) -> Reduction:
+        return Reduction(self.strategy, self.y)
 
     @cached_property
     def ballots(self) -> Array:
         """For each class, scores that elect it."""
         return self.strategy.signs(np.arange(self.strategy.n_classes))
 
-    def problem(self, k: int, rows: Array, cost: Array, epsilon: float | None) -> Problem:
-        return classification(rows, self.strategy.sign(k, self.y[rows]), cost, self.power)
+    def shares(self, *, grouped: bool) -> tuple[list[Array], list[Share]]:
+        return self.reduction.shares(grouped=grouped)
+
+    def unit_problems(self, numbers: Array, epsilon: float | None) -> Problems:
+        sides = self.reduction.sides(numbers)
+        return classification(sides, np.ones(len(sides.samples)), self.power)
+
+    def in_order(self) -> Self:
+        return self._on(self.reduction.order)
 
     def predictions(self, scores: Array) -> Array:
         return self.strategy.winner(scores)
@@ -153,18 +149,17 @@ class Classification(Task):
 
 @dataclass(frozen=True)
 class Regression(Task):
-    @cached_property
-    def rows(self) -> list[Array]:
-        return [np.arange(len(self.y))]
-
     @property
     def unit(self) -> float:
         spread = np.sqrt(_variance(self.y, self.weight))
         return float(spread) if spread > 1e-12 * np.abs(self.y).max() else 1.0
 
-    def problem(self, k: int, rows: Array, cost: Array, epsilon: float | None) -> Problem:
+    def shares(self, *, grouped: bool) -> tuple[list[Array], list[Share]]:
+        return [np.arange(len(self.y))], [Share(np.zeros(1, np.int64))]
+
+    def unit_problems(self, numbers: Array, epsilon: float | None) -> Problems:
         assert epsilon is not None
-        return regression(rows, self.y[rows], cost, epsilon)
+        return regression(np.arange(len(self.y)), self.y, np.ones(len(self.y)), epsilon)
 
     def predictions(self, scores: Array) -> Array:
         return scores[:, 0].copy()

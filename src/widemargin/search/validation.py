@@ -2,20 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 import numpy as np
 
 from widemargin._runtime.threads import parallel_map
-from widemargin.gram.base import Gram
-from widemargin.gram.kept import DecayedGram, KeptGram, exponents
+from widemargin.gram.dense import DenseGram
+from widemargin.gram.distances import Distances
 from widemargin.search.family import Family
 from widemargin.search.path import Path
 from widemargin.search.results import Trial
 from widemargin.search.tasks import Point, Task
 from widemargin.solvers.budget import Budget
 from widemargin.solvers.problem import NotSeparableError
-from widemargin.solvers.trainer import Solve
+from widemargin.solvers.trainer import Trainer
 
 Array = np.ndarray
 Scorer = Callable[[Task, int, Point, Array], float]  # given a fold and its held-out scores
@@ -40,25 +39,26 @@ class Session:
 
 
 class Validation:
-    """Where entries are dear, it keeps the distances for all gammas, or else each whole Gram."""
+    """Each gamma's Gram is held in memory where it fits. Expensive ones share their distances."""
 
     def __init__(self, session: Session, task: Task, family: Family, gamma: float | None) -> None:
-        self.session, self.task, self.family = session, task, family.on(task.origin)
-        self.trials: dict[Point, Trial] = {}
-        family, size = self.family, len(task.y)
+        size, self.session, self.megabytes = len(task.y), session, session.megabytes
         self.workers = session.workers if size >= THREADS_FROM else 1
-        self.megabytes, self.faint, self.exponents = session.megabytes, 0.0, None
-        dear, single = family.gram(gamma, family.weight, 1).dear, size**2 * 4 / 2**20
-        if dear and family.decays and single <= self.megabytes:
-            self.faint, self.megabytes = FAINT * family.natural_gamma(), self.megabytes - single
-            self.exponents = exponents(family.gram(self.faint, family.weight, 1), self.workers)
-        # A kernel that learns from its training rows has a Gram for each fold.
-        self.parts = (
-            [replace(task, folds=[fold]) for fold in task.folds] if family.learns else [task]
+        self.trials: dict[Point, Trial] = {}
+        gram = family.on(task.origin).gram(gamma, family.weight[task.origin], 1)
+        folds = len(task.folds) if family.learns else 1  # a kernel that learns has a Gram for each
+        self.held_megabytes = folds * gram.dtype.itemsize * size**2 / 2**20
+        self.holds = (
+            not gram.remote and not gram.in_memory and self.held_megabytes <= self.megabytes
         )
-        wanted = 2 * single * len(self.parts)
-        self.keeps = dear and self.exponents is None and wanted <= self.megabytes
-        self.kept_megabytes = wanted * self.keeps
+        self.task = task = task.in_order() if self.holds else task
+        self.family, self.distances = family.on(task.origin), None
+        self.parts = [replace(task, folds=[f]) for f in task.folds] if family.learns else [task]
+        single = 4 * size**2 / 2**20
+        if gram.expensive and family.decays and self.held_megabytes + single <= self.megabytes:
+            faint = FAINT * self.family.natural_gamma()
+            self.distances = Distances(self.family.gram(faint, task.weight, 1), faint, self.workers)
+            self.megabytes -= single
 
     def run(self, lines: Sequence[Sequence[Point]], enough: Enough | None = None) -> None:
         """Score each line of points, which differ only in an ascending C, until it has enough."""
@@ -71,24 +71,22 @@ class Validation:
                     break
 
         lines = [new for line in lines if (new := [p for p in line if p not in self.trials])]
-        room = int(self.megabytes / self.kept_megabytes) if self.keeps else len(lines)
+        room = int(self.megabytes / self.held_megabytes) if self.holds else len(lines)
         threads = min(self.workers, len(lines), room)
         parallel_map(walk, lines, threads)
 
     def _path(self, part: Task, point: Point, sharers: int) -> Path:
-        workers = -(-self.workers // sharers)
+        """Its threads are the pool's, so that it gains the others' as they finish."""
         weight = part.folds[0].weight if self.family.learns else self.family.weight
-        gram = self._gram(point.gamma, weight, -(-workers // len(part.rows)), workers)
-        solve = Solve(gram, self.session.tol, self.session.budget, certify=False)
-        return Path(
-            part, point.epsilon, solve, self.megabytes / sharers - self.kept_megabytes, workers
-        )
-
-    def _gram(self, gamma: float | None, weight: Array, workers: int, builders: int) -> Gram:
-        direct = partial(self.family.gram, gamma, weight, workers)
-        if self.exponents is not None and gamma is not None and gamma >= self.faint:
-            return DecayedGram(self.exponents, gamma / self.faint, direct, workers)
-        return KeptGram(direct(), builders) if self.keeps else direct()
+        gram = self.family.gram(point.gamma, weight, self.workers)
+        if self.distances and point.gamma is not None and self.distances.serves(point.gamma):
+            gram = self.distances.gram(point.gamma, gram)
+        elif self.holds:
+            gram = DenseGram.of(gram, np.arange(gram.size))
+        megabytes = self.megabytes / (2 if self.holds else sharers) / len(self.parts)
+        session = self.session
+        trainer = Trainer(gram, session.tol, session.budget, megabytes, self.workers, certify=False)
+        return Path(part, point.epsilon, trainer)
 
     def _trial(self, paths: list[Path], point: Point) -> Trial:
         session, task = self.session, self.task

@@ -35,6 +35,8 @@ class Certificate:
 
 def combined(parts: Sequence[Certificate]) -> Certificate:
     """The worst case and the sums over several binary problems."""
+    if len(parts) == 1:
+        return parts[0]
     worst = max(parts, key=lambda part: (not part.converged, part.kkt_violation))
     return Certificate(
         worst.converged,

@@ -1,64 +1,75 @@
 """Each model as a set-up of the one problem. `cost` is C times each row's weight."""
 
-from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from widemargin.solvers.problem import Problem
+from widemargin.solvers.problem import Problems
 
 Array = np.ndarray
 
 
-def classification(samples: Array, sign: Array, cost: Array, power: float = 1.0) -> Problem:
+class Sides(NamedTuple):
+    """The rows of binary problems, end to end: each one's positive side, and then its other."""
+
+    samples: Array
+    edges: Array  # of the sides
+
+    @property
+    def sign(self) -> Array:
+        return (1.0 - 2 * (np.arange(len(self.edges) - 1) & 1)).repeat(np.diff(self.edges))
+
+
+def classification(sides: Sides, cost: Array, power: float = 1.0) -> Problems:
     """b = sign * alpha, with 0 <= alpha <= cost; a slack power above 1 lifts the upper bound."""
-    penalised = power > 1 and cost[0] < np.inf
+    sign, edges, penalised = sides.sign, sides.edges.copy(), power > 1 and cost[0] < np.inf
+    edges[1::2] = edges[2::2]
     reach = sign * (np.inf if penalised else cost)
-    lower, upper, size = np.minimum(reach, 0), np.maximum(reach, 0), len(samples)
-    return Problem(
-        samples, sign, lower, upper, np.zeros(size), size, cost if penalised else None, power
-    )
+    bounds, totals = (np.minimum(reach, 0), np.maximum(reach, 0)), np.zeros(len(edges) - 1)
+    return Problems(
+        sides.samples, sign, *bounds, np.zeros(len(sign)), edges, totals,
+        cost if penalised else None, power,
+    )  # fmt: skip
 
 
-def nu_classification(samples: Array, sign: Array, weight: Array, nu: float) -> Problem:
-    """Each class is a group, the negative one first, and carries nu / 2 of the whole weight."""
-    split, share = int(np.count_nonzero(sign < 0)), nu * weight.sum() / 2
-    start = np.concatenate([-filled(weight[:split], share), filled(weight[split:], share)])
-    problem = classification(samples, sign, weight)
-    return replace(problem, target=np.zeros(len(samples)), start=start, split=split)
+def nu_classification(sides: Sides, weight: Array, shares: Array) -> Problems:
+    """Each side is a group, and carries its problem's share: nu / 2 of the whole weight."""
+    totals = (shares[:, None] * [1, -1]).ravel()
+    problems = classification(sides, weight)
+    return problems._replace(target=np.zeros(len(weight)), edges=sides.edges, totals=totals)
 
 
-def one_class(samples: Array, weight: Array, nu: float) -> Problem:
-    """The coefficients carry nu of the whole weight, and the level is minus the offset."""
+def one_class(samples: Array, weight: Array, nu: float) -> Problems:
+    """The coefficients carry nu of the whole weight, and the intercept is minus the offset."""
     zeros, size = np.zeros(len(samples)), len(samples)
-    return Problem(samples, zeros, zeros, weight, filled(weight, nu * weight.sum()), size)
+    edges, totals = np.array([0, size, size]), np.array([nu * weight.sum(), 0])
+    return Problems(samples, zeros, zeros, weight, zeros, edges, totals)
 
 
-def enclosing_ball(samples: Array, weight: Array, nu: float, diagonal: Array) -> Problem:
+def enclosing_ball(samples: Array, weight: Array, nu: float, diagonal: Array) -> Problems:
     """The centre is the mean of the rows under b, and g grows with the distance from it."""
-    return replace(one_class(samples, weight, nu), target=nu * weight.sum() * diagonal / 2)
+    return one_class(samples, weight, nu)._replace(target=nu * weight.sum() * diagonal / 2)
 
 
-def regression(samples: Array, y: Array, cost: Array, epsilon: float) -> Problem:
+def regression(samples: Array, y: Array, cost: Array, epsilon: float) -> Problems:
     """A row has one variable that pulls the function up to the tube, and one that pulls it down."""
-    zeros = np.zeros(len(samples))
+    zeros, size = np.zeros(len(samples)), 2 * len(samples)
     target = np.concatenate([y - epsilon, y + epsilon])
-    lower, upper = np.concatenate([zeros, -cost]), np.concatenate([cost, zeros])
-    return Problem(np.tile(samples, 2), target, lower, upper, np.zeros(len(target)), len(target))
+    bounds = np.concatenate([zeros, -cost]), np.concatenate([cost, zeros])
+    samples, edges = np.concatenate([samples, samples]), np.array([0, size, size])
+    return Problems(samples, target, *bounds, np.zeros(size), edges, np.zeros(2))
 
 
-def nu_regression(samples: Array, y: Array, cost: Array, nu: float) -> Problem:
-    """Each side's pull is fixed, and the two levels are the edges of the tube."""
-    pull = filled(cost, nu * cost.sum() / 2)
-    problem = regression(samples, y, cost, 0.0)
-    start = np.concatenate([pull, -pull])  # the pulls cancel, so K start = 0
-    return replace(problem, start=start, split=len(samples), gradient=problem.target)
+def nu_regression(samples: Array, y: Array, cost: Array, nu: float) -> Problems:
+    """Each side's pull is fixed, and the two intercepts are the edges of the tube."""
+    edges, pull = len(samples) * np.arange(3), nu * cost.sum() / 2
+    problems = regression(samples, y, cost, 0.0)._replace(
+        edges=edges, totals=np.array([pull, -pull])
+    )
+    # Both sides fill the same rows, so the pulls cancel and K start = 0.
+    return problems._replace(start=problems.feasible_start(), gradient=problems.target)
 
 
 def two_sided(coef: Array) -> Array:
     """A regression's variables, from its coefficient on each row."""
     return np.concatenate([np.maximum(coef, 0), np.minimum(coef, 0)])
-
-
-def filled(room: Array, total: float) -> Array:
-    """`total` poured into the variables in order, so that as few as possible are not zero."""
-    return np.clip(total - (room.cumsum() - room), 0, room)

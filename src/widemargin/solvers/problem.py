@@ -1,20 +1,24 @@
-"""The one quadratic program behind every kernel model.
+"""The one quadratic program behind every kernel model, and many of them as data.
 
     minimise  b'Kb / 2 - t'b + penalty(b)   with   lower <= b <= upper   and a fixed sum per group
 
 The coefficients b carry their signs, so K holds no labels. With g = t - Kb - penalty'(b), b is
 optimal when, in each group, no variable that can rise has a larger g than one that can fall. The
-largest such excess is the KKT violation, and the level between the two kinds is the intercept.
+largest such excess is the KKT violation, and the g between the two kinds is the intercept.
+
+Problems lie end to end in the same arrays, so class pairs and folds cost no object each. A held-out
+row is a variable bounded at zero: its gradient is kept up like any other, and gives its score.
 """
 
-from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from widemargin.solvers.certificate import Certificate
+from widemargin._runtime.jit import compiled
 
 Array = np.ndarray
+EVERY = slice(None)
+ROUNDING = 1e-14  # relative; a value this near a bound is on it, and a sum this near is met
 
 
 class NotSeparableError(ValueError):
@@ -23,16 +27,17 @@ class NotSeparableError(ValueError):
     __module__ = "widemargin"
 
 
-@dataclass(frozen=True)
-class Problem:
-    """One entry per variable in each array.
+class Problems(NamedTuple):
+    """Any number of problems. The first five arrays have an entry for each variable.
 
     Attributes
     ----------
     samples : the row of K that each variable stands on.
     target, lower, upper : t and the bounds.
-    start : any feasible b; it fixes the sums.
-    split : the variables before it form the first group, and the rest, if any, the second.
+    start : a guess at b, which need not be feasible.
+    edges : problem p's two groups lie between edges[2p], edges[2p + 1] and edges[2p + 2].
+        The second is usually empty.
+    totals : for each group, the sum of its b.
     cost, power : with a slack power above 1, the primal pays cost * slack^power for each row.
     gradient : t - K start, where an earlier solution gives it without any kernel values.
     """
@@ -42,56 +47,122 @@ class Problem:
     lower: Array
     upper: Array
     start: Array
-    split: int
+    edges: Array
+    totals: Array
     cost: Array | None = None
     power: float = 1.0
     gradient: Array | None = None
 
     @property
+    def number(self) -> int:
+        return len(self.edges) // 2
+
+    @property
+    def sizes(self) -> Array:
+        return self.edges[2::2] - self.edges[:-2:2]
+
+    @property
+    def split(self) -> int:
+        """Where the second group of a lone problem starts."""
+        return int(self.edges[1])
+
+    @property
     def groups(self) -> list[slice]:
+        """Those of a lone problem that are not empty."""
         size = len(self.samples)
         return [slice(0, self.split), slice(self.split, size)][: 1 + (self.split < size)]
 
     @property
     def unbounded(self) -> bool:
-        return bool(self.upper[0] - self.lower[0] == np.inf)
+        return bool(self.upper.max() == np.inf or self.lower.min() == -np.inf)
 
-    def slack(self, b: Array, variables: Array | slice = slice(None)) -> Array | float:
+    def span(self, p: int) -> slice:
+        return slice(self.edges[2 * p], self.edges[2 * p + 2])
+
+    def sums(self, values: Array) -> Array:
+        """From a value for each variable to their sum in each problem."""
+        return np.add.reduceat(values, self.edges[:-1:2])
+
+    def spread(self, values: Array) -> Array:
+        """From a value for each problem to that value for each of its variables."""
+        return values.repeat(self.sizes)
+
+    def slack(self, b: Array, variables: Array | slice = EVERY) -> Array | float:
         """penalty'(b): the signed slack at which the variables take these values."""
         if self.cost is None:
             return 0.0
         share = np.abs(b) / (self.power * self.cost[variables])
         return np.sign(b) * share ** (1 / (self.power - 1))
 
-    def part(self, variables: Array, start: Array) -> "Problem":
-        """The problem on some variables, in ascending order. Its target is not adjusted."""
-        arrays = (a[variables] for a in (self.samples, self.target, self.lower, self.upper))
-        split = int(np.searchsorted(variables, self.split))
-        cost = None if self.cost is None else self.cost[variables]
-        return Problem(*arrays, start, split, cost, self.power)  # type: ignore[call-arg]
+    def only(self, first: int, last: int) -> "Problems":
+        """The problems from `first` up to `last`."""
+        edges = self.edges[2 * first : 2 * last + 1]
+        totals = self.totals[2 * first : 2 * last]
+        return self._taken(slice(edges[0], edges[-1]), edges - edges[0], totals)
 
-    def started_near(self, guess: Array) -> "Problem":
-        """This problem, starting from a feasible point near `guess`."""
-        b = np.clip(guess, self.lower, self.upper)
-        for group in self.groups:
-            part, start = b[group], self.start[group]
-            excess = part.sum() - start.sum()
-            # Shrinking towards zero keeps the support; only if that falls short may it grow.
-            bound = (self.lower if excess > 0 else self.upper)[group]
-            towards_zero = np.where(part * excess > 0, part, 0.0)
-            for room in (towards_zero, None):
-                room = part - bound if room is None else room
-                if abs(excess) > 1e-14 * np.abs(part).sum() and room.any():
-                    share = min(1.0, excess / room.sum())
-                    part -= share * room
-                    excess -= share * room.sum()
-        return replace(self, start=np.clip(b, self.lower, self.upper), gradient=None)
+    def part(self, variables: Array) -> "Problems":
+        """The problems on some variables, in ascending order. Targets and totals stay."""
+        return self._taken(variables, np.searchsorted(variables, self.edges), self.totals)
+
+    def in_folds(self, weights: Array) -> "Problems":
+        """All problems for each fold in turn. `weights[fold, variable]` multiplies its cost."""
+        folds, size = weights.shape
+        edges = np.append(self.edges[:-1] + size * np.arange(folds)[:, None], folds * size)
+        tiled = self._taken(np.tile(np.arange(size), folds), edges, np.tile(self.totals, folds))
+        held_out = weights.ravel() == 0
+        scaled = tiled.scaled(weights.ravel() + held_out)
+        scaled.lower[held_out] = scaled.upper[held_out] = 0
+        return scaled
+
+    def scaled(self, factor: Array | float) -> "Problems":
+        """With C multiplied by a positive factor."""
+        if self.cost is not None and np.isfinite(factor).all():
+            return self._replace(lower=+self.lower, upper=+self.upper, cost=self.cost * factor)
+        with np.errstate(invalid="ignore"):
+            lower, upper = (np.where(a == 0, 0, a * factor) for a in (self.lower, self.upper))
+        return self._replace(lower=lower, upper=upper, cost=None)
+
+    def feasible_start(self) -> Array:
+        """`start` within its bounds, and with its sums restored by as few variables as may be."""
+        b = self.start.copy()
+        _make_feasible(b, self.lower, self.upper, self.edges, self.totals)
+        return b
+
+    def _taken(self, variables: Array | slice, edges: Array, totals: Array) -> "Problems":
+        cost, gradient = (a if a is None else a[variables] for a in (self.cost, self.gradient))
+        samples, target, lower, upper, start = (array[variables] for array in self[:5])
+        return Problems(
+            samples, target, lower, upper, start, edges, totals, cost, self.power, gradient
+        )
 
 
-class Solution(NamedTuple):
-    b: Array
-    gradient: Array  # t - Kb, without the penalty
-    levels: tuple[float, ...]  # for each group
-    squared_norm: float  # b'Kb
-    steps: int
-    certificate: Certificate
+@compiled(allocates=False)
+def _make_feasible(b: Array, lower: Array, upper: Array, edges: Array, totals: Array) -> None:
+    """Every variable that leaves a bound costs a step and a row of the kernel to bring back.
+
+    So free variables shrink first, then those on a bound, and only then may any grow.
+    """
+    for group in range(len(totals)):
+        span, excess, lost, size = range(edges[group], edges[group + 1]), -totals[group], 0.0, 0.0
+        for t in span:
+            near = ROUNDING * abs(b[t])
+            b[t] = (
+                upper[t] if b[t] > upper[t] - near else lower[t] if b[t] < lower[t] + near else b[t]
+            )
+            total = excess + b[t]  # Knuth's two-sum keeps what this rounds away
+            lost += (excess - (total - (total - excess))) + (b[t] - (total - excess))
+            excess, size = total, size + abs(b[t])
+        excess += lost
+        for turn in range(3):
+            for t in span:
+                if abs(excess) <= ROUNDING * size * (turn > 0):
+                    break
+                bound = lower[t] if excess > 0 else upper[t]
+                if turn < 2:
+                    if b[t] * excess <= 0 or (turn == 0 and not lower[t] < b[t] < upper[t]):
+                        continue
+                    bound = bound if bound * excess > 0 else 0.0
+                if abs(b[t] - bound) <= abs(excess):
+                    b[t], excess = bound, excess - (b[t] - bound)
+                else:
+                    b[t], excess = b[t] - excess, 0.0

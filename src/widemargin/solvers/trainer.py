@@ -1,86 +1,136 @@
-"""One fit's Gram, limits and threads, and the solving of its problems."""
+"""One fit's Gram, limits and threads, and the one place that decides how problems are solved."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from widemargin._runtime.threads import parallel_map
 from widemargin.gram.base import Gram
 from widemargin.gram.cache import cached
-from widemargin.gram.held import ClassBlocks
+from widemargin.gram.dense import DenseGram, GroupBlocks
+from widemargin.solvers import routing
 from widemargin.solvers.budget import Budget
-from widemargin.solvers.dual.outer import SMALL, solve
-from widemargin.solvers.problem import Problem, Solution
+from widemargin.solvers.dual import batch, outer
+from widemargin.solvers.problem import Problems
+from widemargin.solvers.solution import Solutions, certify, rechecked
 
-WORTH_THREADS = 1e7  # nanoseconds for the whole Gram
-
-
-@dataclass(frozen=True)
-class Solve:
-    """Solves problems one at a time, with one cache for them all. Vary it with `replace`."""
-
-    gram: Gram
-    tol: float
-    budget: Budget
-    certify: bool = True  # False for a throwaway model: it is verified only if rounding is large
-    spent: int = 0  # SMO steps that already count against the budget
-
-    def __call__(self, problem: Problem) -> Solution:
-        if self.gram.features is not None and len(problem.samples) > SMALL:
-            from widemargin.solvers.linear.start import starting_point
-
-            start = starting_point(self.gram.features, problem, self.budget)
-            problem = replace(problem, start=start, gradient=None)
-        return solve(
-            self.gram, problem, self.tol, self.budget, certify=self.certify, spent=self.spent
-        )
+Array = np.ndarray
+Result = TypeVar("Result")
 
 
-@dataclass(frozen=True)
-class Trainer:
+class Share(NamedTuple):
+    """Some of a model's binary problems, all on the rows of one or two groups."""
+
+    numbers: Array
+    first: int = 0
+    second: int = 0
+
+
+class Trainer(NamedTuple):
     gram: Gram
     tol: float
     budget: Budget
     megabytes: float
     workers: int
-    certify: bool = True
+    certify: bool = True  # False for a throwaway model: it is verified only if rounding is large
 
-    def solver(self, rows: np.ndarray, sharers: int = 1) -> Solve:
-        """For problems on any of these rows, with a share of the cache."""
-        return self._on(cached(self.gram, rows, self.megabytes / sharers))
+    def on(self, rows: Array) -> "Trainer":
+        """For problems on these rows: with their Gram in memory if it is small, or else cached."""
+        gram = self.gram
+        if gram.in_memory:
+            return self
+        if (self._is_small(len(rows)) or self._asks_once(len(rows))) and not self.budget.spent():
+            return self._replace(gram=DenseGram.of(gram.exact if self.certify else gram, rows))
+        return self._replace(gram=cached(gram, rows, self.megabytes))
+
+    def promoted(self) -> "Trainer":
+        """With float64 entries, in memory if the float32 ones were there and they fit."""
+        gram = self.gram.exact
+        if self.gram.in_memory and 8 * gram.size**2 <= self.megabytes * 2**20:
+            gram = DenseGram.of(gram, np.arange(gram.size))
+        return self._replace(gram=gram)
 
     def map(
         self,
-        work: Callable[[int, Solve], Any],
-        rows: Sequence[np.ndarray],
-        codes: np.ndarray | None = None,
-    ) -> list:
-        """`work(k, solve)` for each set of rows, sharing kernel values where that pays.
+        work: Callable[[Share, "Trainer"], Result],
+        groups: Sequence[Array],
+        shares: Sequence[Share],
+    ) -> list[Result]:
+        """`work` for each share, side by side, with a trainer for the share's rows."""
+        if len(groups) == 1 or self._asks_once(self.gram.size):
+            self = self.on(np.concatenate(groups))
+        if len(groups) == 1 or self.gram.in_memory:
+            threads = 1 if self.gram.takes_turns else self.workers
+            return parallel_map(lambda share: work(share, self), shares, threads)
+        gram = self.gram
+        threads, small = min(self.workers, len(shares)), [self._is_small(len(g)) for g in groups]
+        kept = [rows[: len(rows) * is_small] for rows, is_small in zip(groups, small, strict=True)]
+        held, blocks = 8 * sum(len(rows) ** 2 for rows in kept) / 2**20, None
+        if held <= self.megabytes / 2 and not self.budget.spent():
+            blocks = GroupBlocks(gram.exact if self.certify else gram, kept)
+        each = self._replace(megabytes=(self.megabytes - held * bool(blocks)) / threads)
 
-        Problems on the very same rows share one cache, and so take turns. Other problems run
-        side by side; given `codes`, each is a pair of whole classes, one after the other.
+        def task(share: Share) -> Result:
+            rows = np.concatenate([groups[g] for g in sorted({share.first, share.second})])
+            if blocks and self._is_small(len(rows)) and not self.budget.spent():
+                return work(share, each._replace(gram=blocks.joined(share.first, share.second)))
+            return work(share, each.on(rows))
+
+        return parallel_map(task, shares, threads)
+
+    def solve(
+        self, problems: Problems, tol: Array | None = None, spent: Array | int = 0
+    ) -> Solutions:
+        """Solve each problem to its `tol`, or as far as may be. `spent` steps are already gone.
+
+        SMO runs on all of them in compiled code if the Gram is in memory. What is too large for
+        that, or is seen to crawl, goes on in the outer loop from where it stands.
         """
-        same_rows = all(some is rows[0] for some in rows)
-        shared = self.solver(rows[0]) if same_rows and self.gram.dear else None
-        small = max(map(len, rows)) <= SMALL  # such problems are solved in float64
-        blocks = None
-        if codes is not None and not same_rows:
-            blocks = ClassBlocks(self.gram.exact if small else self.gram, codes, self.megabytes)
-        brief = self.gram.size**2 * self.gram.entry_cost < WORTH_THREADS
-        holds_gil = small and not self.gram.dear  # since most of its time is spent in Python
-        threads = 1 if shared or brief or holds_gil else min(self.workers, len(rows))
-        megabytes = (self.megabytes - (blocks.megabytes if blocks else 0)) / threads
+        gram, budget, count = self.gram, self.budget, problems.number
+        tols = goals = np.full(count, self.tol) if tol is None else tol
+        steps, diagonal = np.zeros(count, np.int64) + spent, gram.diagonal(problems.samples)
+        polish = self.certify and gram.size <= routing.POLISH_ROWS
+        if gram.in_memory and problems.sizes.max() <= routing.BATCH_VARIABLES:
+            b, gradient = batch.solve(
+                gram.in_memory, problems, tols, steps, budget, self.workers, polish, self.certify
+            )
+            found = certify(problems, b, gradient, steps, diagonal, tols)
+            unfinished = ~found.converged
+            if gram.rounding is not None:
+                unfinished |= self.noise(problems, b) > routing.NOISE_ALLOWED * tols
+            if not unfinished.any() or budget.spent():
+                return found
+            problems = problems._replace(start=b, gradient=gradient)
+            if gram.features is None:  # nothing below the rounding can be certified
+                goals = np.fmax(tols, np.nan_to_num(found.worst - found.violation, posinf=0))
+        else:
+            b, gradient, unfinished = problems.feasible_start(), problems.target.copy(), steps >= 0
+            if budget.spent() and not (b.any() or problems.start.any()):
+                return certify(problems, b, gradient, steps, diagonal, tols)
 
-        def task(k: int) -> Any:
-            held = blocks.pair(rows[k]) if blocks and not self.budget.spent() else None
-            result = work(k, shared or self._on(held or cached(self.gram, rows[k], megabytes)))
-            self.budget.finished += 1
-            return result
+        def finish(p: int) -> None:
+            span, problem = problems.span(p), problems.only(p, p + 1)
+            b[span], gradient[span], steps[p] = outer.solve(
+                gram, problem, goals[p], budget, steps[p], polish=polish, certify=self.certify
+            )
 
-        self.budget.planned += len(rows)
-        return parallel_map(task, range(len(rows)), threads)
+        parallel_map(
+            finish, unfinished.nonzero()[0].tolist(), 1 if gram.takes_turns else self.workers
+        )
+        found = certify(problems, b, gradient, steps, diagonal, tols)
+        if gram.features is None or found.converged.all():
+            return found
+        return rechecked(gram.features, problems, found, diagonal, tols)
 
-    def _on(self, gram: Gram) -> Solve:
-        return Solve(gram, self.tol, self.budget, self.certify)
+    def noise(self, problems: Problems, b: Array) -> Array:
+        """For each problem, some ten times the error that float32 entries leave in its gradient."""
+        rounding = self.gram.rounding
+        return np.sqrt(problems.sums(b * b)) * (0.0 if rounding is None else rounding.mean())
+
+    def _asks_once(self, rows: int) -> bool:
+        """A kernel in Python is asked for each pair once, if the answers fit the cache."""
+        return self.gram.opaque and 8 * rows**2 <= self.megabytes * 2**20
+
+    def _is_small(self, rows: int) -> bool:
+        return rows <= (routing.REMOTE_ROWS if self.gram.remote else routing.DENSE_ROWS)

@@ -80,9 +80,6 @@ def settled(settings: Settings, data: Dataset) -> Settings:
         raise ValueError(f"A hard margin does not apply to the task {task}.")
     if task != "outliers":
         settings["scoring"] = score_named(settings.get("scoring", _usual(settings, task)), task)
-    calibrates_groups = settings.get("probability") and data.groups is not None
-    if calibrates_groups and not hasattr(widemargin.SVC, "_fit"):
-        raise ValueError("--probability cannot keep the rows of a --group together.")
     if task == "classification":
         settings |= _of_classes(settings, data.target)
     holds_out = task != "classification" or isinstance(settings.get("threshold"), Goal)

@@ -26,6 +26,7 @@ REFUSED = {
     "TableClassifier-text": "the text column 'note'",
     "Pipeline-symbols": "column 'colour'",
 } | {k: k for k in ("Laplacian", "Mahalanobis", "Chi2", "Overlap", "Spectrum", "OnColumns")}
+WEIGHTED = ["SVC-probability-weighted", "SVC-probability-weighted-binary"]
 PIPELINES = ["Pipeline-numbers", "Pipeline-array", "Pipeline-sparse"]
 PIPELINES += ["TableClassifier-threshold", "TableRegressor", "TableOutlierDetector"]
 
@@ -53,12 +54,22 @@ def libsvm_answers(path, rows, first=1):
     return np.array(labels), np.array(values), model
 
 
-@pytest.mark.parametrize("name", [name for name in RECIPES if name not in [*REFUSED, *PIPELINES]])
+@pytest.mark.parametrize(
+    "name", [name for name in RECIPES if name not in [*REFUSED, *PIPELINES, *WEIGHTED]]
+)
 def test_libsvm_gives_our_predictions(name, path):
     model, rows = case(name)
     assert export(model, path, "libsvm") == [path]
     np.testing.assert_allclose(libsvm_answers(path, rows)[0], model.predict(rows), atol=1e-11)
     np.testing.assert_allclose(load(path).predict(rows), model.predict(rows), atol=1e-11)
+
+
+@pytest.mark.parametrize("name", WEIGHTED)
+def test_class_weights_cannot_travel_with_probabilities_and_the_export_says_so(name, path):
+    model, rows = case(name)
+    with pytest.warns(UserWarning, match="no class weights"):
+        export(model, path, "libsvm")
+    np.testing.assert_allclose(libsvm_answers(path, rows)[1], model.predict_proba(rows), atol=0.005)
 
 
 @pytest.mark.parametrize("name", ["SVC-binary", "SVC-pair-scores", "LinearSVC-binary", "SVDD"])
@@ -131,7 +142,7 @@ def as_lines(rows, first=1):
     return [" ".join(f"{j}:{x}" for j, x in enumerate(row, first) if x) for row in dense(rows)]
 
 
-@pytest.mark.parametrize("name", [name for name in RECIPES if name not in REFUSED])
+@pytest.mark.parametrize("name", [name for name in RECIPES if name not in [*REFUSED, *WEIGHTED]])
 def test_libsvms_programs_give_our_predictions(name, path):
     model, rows = case(name)
     lines = as_lines(rows, model.preparation.first_index if name in PIPELINES else 1)

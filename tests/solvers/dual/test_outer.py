@@ -1,7 +1,5 @@
 """The solver on the general problem, judged by a plain kernel matrix and a general QP solver."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -16,10 +14,27 @@ from widemargin.kernels import RBF, Linear, Polynomial
 from widemargin.solvers.budget import Budget
 from widemargin.solvers.dual.iterate import Iterate
 from widemargin.solvers.dual.newton import newton
-from widemargin.solvers.dual.outer import solve
-from widemargin.solvers.formulations import classification, regression
-from widemargin.solvers.problem import Problem
-from widemargin.solvers.trainer import Solve
+from widemargin.solvers.formulations import Sides, classification, regression
+from widemargin.solvers.problem import Problems
+from widemargin.solvers.trainer import Trainer
+
+
+@pytest.fixture(scope="module", params=["outer loop", "batch"])
+def solve(request):
+    def solved(gram, problem, tol, budget):
+        trainer = Trainer(gram, tol, budget, 200, 1)
+        if request.param == "batch":
+            trainer = trainer.on(np.arange(gram.size))
+        found = trainer.solve(problem)
+        return found, found.certificate(budget)
+
+    return solved
+
+
+def binary(sign, cost, power=1.0):
+    order = np.argsort(-sign, kind="stable")
+    sides = Sides(order, np.array([0, np.count_nonzero(sign > 0), len(sign)]))
+    return classification(sides, np.full(len(sign), cost), power)
 
 
 def general_problem(seed, size, groups, scale=1.0):
@@ -29,7 +44,9 @@ def general_problem(seed, size, groups, scale=1.0):
     lower, upper = scale * rng.random((2, size)) * [[-1], [1]] * (rng.random((2, size)) < 0.7)
     start = np.where(rng.random(size) < 0.1, upper, 0.0)
     target = scale * (np.sin(X[samples, 0]) + 0.1 * rng.normal(size=size))
-    return X, Problem(samples, target, lower, upper, start, size // groups)
+    split = size // groups
+    edges, totals = np.array([0, split, size]), np.array([start[:split].sum(), start[split:].sum()])
+    return X, Problems(samples, target, lower, upper, start, edges, totals)
 
 
 def matrix(X, problem, gamma=0.5):
@@ -47,7 +64,7 @@ def true_violation(K, problem, b):
 
 
 @given(st.integers(0, 999), st.integers(4, 30), st.sampled_from([1, 2]))
-def test_objective_matches_a_general_qp_solver(seed, size, groups):
+def test_objective_matches_a_general_qp_solver(solve, seed, size, groups):
     X, problem = general_problem(seed, size, groups)
     K, t = matrix(X, problem), problem.target
     sums = [
@@ -59,7 +76,7 @@ def test_objective_matches_a_general_qp_solver(seed, size, groups):
         bounds=np.c_[problem.lower, problem.upper], constraints=sums, tol=1e-13,
         options={"maxiter": 1000},
     )  # fmt: skip
-    certificate = solve(bind(RBF(0.5), X), problem, 1e-3, Budget()).certificate
+    _, certificate = solve(bind(RBF(0.5), X), problem, 1e-3, Budget())
     assert certificate.dual == pytest.approx(-reference.fun, abs=1e-7)
     assert certificate.primal == pytest.approx(certificate.dual, abs=1e-7)
 
@@ -71,58 +88,56 @@ def test_objective_matches_a_general_qp_solver(seed, size, groups):
     st.sampled_from([1e-6, 1, 1e7]),
     st.sampled_from([None, 0.3, 50]),
 )
-def test_the_certificate_is_the_true_violation(seed, size, groups, scale, megabytes):
+def test_the_certificate_is_the_true_violation(solve, seed, size, groups, scale, megabytes):
     X, problem = general_problem(seed, size, groups, scale)
     gram, tol = bind(RBF(0.5), X, 2), min(1e-3, 1e-3 * scale)
     if megabytes:
         gram = CachedGram(gram, np.arange(size), megabytes)
-        gram.entry_cost = 10.0  # take the paths of a dear kernel
-    solution = solve(gram, problem, tol, Budget())
+        gram.entry_cost = 10.0  # take the paths of a expensive kernel
+    solution, certificate = solve(gram, problem, tol, Budget())
     violation = true_violation(matrix(X, problem), problem, solution.b)
-    assert solution.certificate.converged
+    assert certificate.converged
     assert violation <= tol
-    assert solution.certificate.kkt_violation == pytest.approx(violation, abs=1e-12 * scale)
+    assert certificate.kkt_violation == pytest.approx(violation, abs=1e-12 * scale)
 
 
 def overlapping(size, C, power=1.0):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(size, 3))
     sign = np.sign(X[:, 0] + 0.5 * rng.normal(size=size))
-    return X, classification(np.arange(size), sign, np.full(size, C), power)
+    return X, binary(sign, C, power)
 
 
 @pytest.mark.parametrize("power", [1, 1.05, 2, 5])
-def test_primal_and_dual_meet_under_any_slack_power(power):
+def test_primal_and_dual_meet_under_any_slack_power(solve, power):
     X, problem = overlapping(1700, 3.0, power)
-    K, solution = matrix(X, problem), solve(bind(RBF(0.5), X), problem, 1e-6, Budget())
-    slack = np.maximum(0, 1 - problem.target * (K @ solution.b + solution.levels[0]))
+    K = matrix(X, problem)
+    solution, certificate = solve(bind(RBF(0.5), X), problem, 1e-6, Budget())
+    slack = np.maximum(0, 1 - problem.target * (K @ solution.b + solution.intercept[0]))
     primal = solution.b @ K @ solution.b / 2 + 3 * (slack**power).sum()
     assert true_violation(K, problem, solution.b) <= 1e-6
-    assert solution.certificate.primal == pytest.approx(primal, rel=1e-6)
-    assert solution.certificate.dual == pytest.approx(primal, rel=1e-6)
+    assert certificate.primal == pytest.approx(primal, rel=1e-6)
+    assert certificate.dual == pytest.approx(primal, rel=1e-6)
 
 
 @pytest.mark.parametrize(
     ("tol", "steps", "seconds", "reason"),
     [(1e-3, 500, None, "max_iter"), (1e-3, -1, 1e-9, "max_time"), (1e-17, -1, None, "stalled")],
 )
-def test_an_early_stop_says_what_it_reached(tol, steps, seconds, reason):
+def test_an_early_stop_says_what_it_reached(solve, tol, steps, seconds, reason):
     X, problem = overlapping(1700, 10.0)
-    solution = solve(bind(RBF(0.5), X), problem, tol, Budget(steps, seconds))
-    certificate, violation = (
-        solution.certificate,
-        true_violation(matrix(X, problem), problem, solution.b),
-    )
+    solution, certificate = solve(bind(RBF(0.5), X), problem, tol, Budget(steps, seconds))
+    violation = true_violation(matrix(X, problem), problem, solution.b)
     assert (certificate.converged, certificate.stop_reason) == (False, reason)
     assert certificate.kkt_violation == pytest.approx(violation, abs=1e-10)
     assert steps < 0 or solution.steps == steps
 
 
-def test_verification_distrusts_everything_when_its_error_bound_fails():
+def test_verification_distrusts_everything_when_its_error_bound_fails(solve):
     X, problem = overlapping(700, 10.0)
     gram = bind(RBF(0.5), X)
-    b = solve(gram, problem, 1e-3, Budget()).b
-    iterate = Iterate(gram, replace(problem, start=b))
+    b = solve(gram, problem, 1e-3, Budget())[0].b
+    iterate = Iterate(gram, problem._replace(start=b))
     iterate.g += np.random.default_rng(0).normal(size=700)
     assert iterate.verify(gram.rounding) == pytest.approx(
         true_violation(matrix(X, problem), problem, b)
@@ -133,13 +148,16 @@ def test_verification_distrusts_everything_when_its_error_bound_fails():
 def test_any_guess_becomes_a_feasible_start(seed, groups):
     X, problem = general_problem(seed, 40, groups)
     guess = np.random.default_rng(seed).normal(size=40) * (seed % 3)
-    assert true_violation(matrix(X, problem), problem, problem.started_near(guess).start) >= 0
+    assert (
+        true_violation(matrix(X, problem), problem, problem._replace(start=guess).feasible_start())
+        >= 0
+    )
 
 
 @given(st.integers(0, 999), st.sampled_from([1, 2]))
 def test_newton_stays_feasible_and_descends_on_a_singular_block(seed, groups):
     X, problem = general_problem(seed, 60, groups)
-    problem = replace(problem, lower=problem.lower - 2, upper=problem.upper + 2)
+    problem = problem._replace(lower=problem.lower - 2, upper=problem.upper + 2)
     K, t, b = matrix(X, problem, gamma=0.01), problem.target, problem.start
     better = newton(K, b, t - K @ b, problem.lower, problem.upper, problem.split)
     true_violation(K, problem, better)
@@ -147,22 +165,26 @@ def test_newton_stays_feasible_and_descends_on_a_singular_block(seed, groups):
 
 
 @pytest.mark.parametrize("power", [1.5, 3])
-def test_an_ill_conditioned_problem_converges_under_any_slack_power(power):
+def test_an_ill_conditioned_problem_converges_under_any_slack_power(solve, power):
     X, problem = overlapping(255, 1e4, power)
     X = X * [0.01, 30, 1000]
-    assert solve(bind(Linear(), X), problem, 0.1, Budget(10**6)).certificate.converged
+    assert solve(bind(Linear(), X), problem, 0.1, Budget(10**6))[1].converged
 
 
-def test_a_problem_beyond_float64_stalls_instead_of_crawling():
+def test_a_problem_beyond_float64_stalls_instead_of_crawling(solve):
     X, y = load_iris(return_X_y=True)
     problem = regression(np.arange(150), y, np.ones(150), 0.1)
-    solution = solve(bind(Polynomial(4, 4000), X), problem, 1e-3, Budget(10**6))
-    assert solution.certificate.stop_reason == "stalled"
+    _, certificate = solve(bind(Polynomial(4, 4000), X), problem, 1e-3, Budget(10**6))
+    assert certificate.stop_reason == "stalled"
 
 
-def test_a_thin_margin_between_unscaled_rows_is_found():
+def test_a_thin_margin_between_unscaled_rows_is_found(solve):
+    """Its coefficients reach 1e8 and its entries 1e7, so float64 cannot vouch for the result."""
     X, y = load_breast_cancer(return_X_y=True)
-    problem = classification(np.arange(len(y)), 2.0 * y - 1, np.full(len(y), np.inf))
-    solution = Solve(bind(Linear(), X), 0.05, Budget())(problem)
-    assert solution.certificate.converged
-    assert (problem.target * (X @ (solution.b @ X) + solution.levels[0])).min() > 0.9
+    problem = binary(2.0 * y - 1, np.inf)
+    solution, certificate = solve(bind(Linear(), X), problem, 0.05, Budget())
+    X, b = X[problem.samples].astype(np.longdouble), solution.b
+    g = problem.target - X @ (b @ X)
+    assert g[b < problem.upper].max() - g[b > problem.lower].min() <= 0.05
+    assert certificate.converged or certificate.kkt_violation < 1
+    assert (problem.target * (X @ (b @ X) + solution.intercept[0])).min() > 0.9

@@ -17,12 +17,13 @@ from widemargin._runtime.threads import own_threads
 from widemargin.estimators.base import KernelSVM
 from widemargin.estimators.dask_input import cluster_of, refusal
 from widemargin.estimators.kernel_choice import fitted_kernel
-from widemargin.estimators.search.scoring import Scoring
+from widemargin.estimators.search.scoring import Scoring, fitted
 from widemargin.estimators.weights import checked_weights
-from widemargin.kernels import Kernel
+from widemargin.kernels import Kernel, Linear
 from widemargin.kernels.rows import Rows
+from widemargin.models.offset import Offset
 from widemargin.search.family import Family, gamma_name, with_gamma
-from widemargin.search.lockstep import OutOfTime
+from widemargin.search.path import OutOfTime
 from widemargin.search.plan import Grid, Plan
 from widemargin.search.results import Trial, best, table
 from widemargin.search.tasks import Fold, Point, Task
@@ -75,11 +76,16 @@ class BaseSearch(BaseEstimator):
         scorer = None
         if self.scoring not in (None, self._default_scoring):
             weighted = sample_weight is not None
-            scorer = Scoring(self.scoring, self._model, X, labels, classes, weighted=weighted)
-        family = Family(self._family_kernel(rows), rows, weight, self.device, self.cache_size)
+            scorer = Scoring(
+                self.scoring, self._model, X, labels, classes, groups, weighted=weighted
+            )
+        kernel = self._family_kernel(rows)
+        if type(kernel) is Linear and (offset := Offset.of(rows)):
+            rows = offset.removed(rows)
+        family = Family(kernel, rows, weight, self.device, self.cache_size)
         trials = self._search(task, family, scorer)
         chosen = best(trials)
-        self.best_estimator_ = self._model(chosen.point).fit(X, labels, sample_weight)
+        self.best_estimator_ = fitted(self._model(chosen.point), X, labels, sample_weight, groups)
         self.cv_results_, self.n_splits_ = table(trials), len(task.folds)
         self.best_index_ = [trial is chosen for trial in trials].index(True)
         self.best_score_ = float(self.cv_results_["mean_test_score"][self.best_index_])

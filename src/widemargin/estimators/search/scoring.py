@@ -24,9 +24,10 @@ class Scoring:
 
     def __init__(
         self, scoring: Any, model: Callable[[Point], Any], X: Any, y: Array, classes: Array | None,
-        *, weighted: bool,
+        groups: Any, *, weighted: bool,
     ) -> None:  # fmt: skip
         self.model, (self.X,), self.y, self.classes = model, indexable(X), y, classes
+        self.groups = None if groups is None else np.asarray(groups)
         self.template = model(Point(1.0, 0.0, None))
         self.scorer = check_scoring(self.template, scoring)
         self.weighted = weighted and _takes_weights(self.scorer)
@@ -75,7 +76,9 @@ class FoldModel:
     ) -> None:
         self._scoring, self._task, self._point, self._scores = scoring, task, point, scores
         weight, test = task.folds[fold]
-        self._training, self._weight = task.origin[weight > 0], weight[weight > 0]
+        order = task.origin.argsort()
+        trained = order[weight[order] > 0]
+        self._training, self._weight = task.origin[trained], weight[trained]
         self._held_out = scoring.rows(task.origin[test], self._training)
         if scoring.classes is not None:
             self.classes_ = scoring.classes
@@ -113,7 +116,15 @@ class FoldModel:
     def _model(self) -> Any:
         scoring, rows = self._scoring, self._training
         model = scoring.model(self._point).set_params(verbose=False, max_time=None)
-        return model.fit(scoring.rows(rows, rows), scoring.y[rows], self._weight)
+        groups = None if scoring.groups is None else scoring.groups[rows]
+        return fitted(model, scoring.rows(rows, rows), scoring.y[rows], self._weight, groups)
+
+
+def fitted(model: Any, X: Any, y: Array, weight: Any, groups: Any) -> Any:
+    """Groups stay together in the folds of `probability=True` too."""
+    if groups is not None and getattr(model, "probability", False):
+        return model._fit(X, y, weight, groups)
+    return model.fit(X, y, weight)
 
 
 def _takes_weights(scorer: Any) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from widemargin._runtime.threads import own_threads, slices
-from widemargin.gram.base import ROUGHEST, Basis, Gram, check_magnitude
+from widemargin.gram.base import MOST_ROUNDING, Basis, Gram, check_magnitude
 from widemargin.gram.bind import bind, bind_basis
 from widemargin.gram.cache import cached
 from widemargin.gram.dask.rows import Future, Partitioned
@@ -47,9 +47,14 @@ class ClusterGram(RemoteGram):
         sites = _Partitions(self, rows)
         return sites.X.by_row(sites.times(cols, coef))
 
-    def diagonal(self) -> Array:
-        X = self.X
-        return X.by_row([X.call(_diagonal, self.kernel, rows) for _, rows in X.pieces])
+    def diagonal(self, rows: Array) -> Array:
+        rows, places = np.unique(rows, return_inverse=True)
+        X = self.X[rows]
+        found = X.client.gather([X.call(_diagonal, self.kernel, own) for _, own in X.pieces])
+        diagonal = np.empty(len(rows))
+        for (positions, _), values in zip(X.pieces, found, strict=True):
+            diagonal[positions] = values
+        return diagonal[places]
 
     def sites(self, rows: Array) -> Sites:
         return _Partitions(self, rows)
@@ -122,8 +127,11 @@ def _times(
         for some in slices(len(out), 1 + NUMBERS_AT_ONCE // max(len(coef), X.shape[1])):
             rows, sums = kernel._encode(X[some]), out[some]
             unsure = np.arange(len(sums))
-            if allowed is not None and (rough := basis.rough_sums(rows)):
-                sums[:], unsure = rough[0][:, 0, 0], unsure[~(rough[1] <= allowed[some])]
+            if allowed is not None and (low_precision := basis.low_precision_sums(rows)):
+                sums[:], unsure = (
+                    low_precision[0][:, 0, 0],
+                    unsure[~(low_precision[1] <= allowed[some])],
+                )
             if len(unsure):
                 sums[unsure] = basis.sums(take(rows, unsure))[:, 0, 0]
     if not np.isfinite(out).all():
@@ -135,16 +143,17 @@ def _rounding(kernel: Kernel, X: Rows, probe: Rows) -> Array:
     """For each row, the float32 error of its entries with the probe; infinite if that is no use."""
     with own_threads(1):
         basis = _basis(kernel, probe, np.zeros(probe.shape[0]))
-        if rough := basis.rough_sums(kernel._encode(X)):
+        if low_precision := basis.low_precision_sums(kernel._encode(X)):
             largest = np.abs(basis.block(kernel._encode(probe))).max()
-            return np.where(rough[1] < ROUGHEST * largest, rough[1], np.inf)
+            return np.where(low_precision[1] < MOST_ROUNDING * largest, low_precision[1], np.inf)
     return np.full(X.shape[0], np.inf)
 
 
 def _diagonal(kernel: Kernel, X: Rows) -> Array:
+    """One number if it is constant, as under any distance kernel."""
     with own_threads(1):
-        tiles = (kernel._encode(X[some]) for some in slices(X.shape[0], 64))
-        return np.concatenate([kernel._between(rows, rows).diagonal() for rows in tiles])
+        values = bind(kernel, X, exact=True).diagonal(np.arange(X.shape[0]))
+    return values if np.ptp(values) else values[:1]
 
 
 def _basis(kernel: Kernel, fixed: Rows, coef: Array) -> Basis:

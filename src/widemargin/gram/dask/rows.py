@@ -109,8 +109,12 @@ class Partitioned:
         return np.concatenate(positions).argsort(kind="stable")
 
 
+def is_local(X: Rows) -> bool:
+    return not isinstance(X, Partitioned)
+
+
 def gathered(X: Rows) -> Rows:
-    return X.gathered() if isinstance(X, Partitioned) else X
+    return X if is_local(X) else X.gathered()
 
 
 def _checked(block: Any) -> Rows:

@@ -4,12 +4,13 @@ from functools import cached_property
 
 import numpy as np
 
-from widemargin._runtime.simd import VECTOR_BYTES
+from widemargin._runtime.simd import PADDING, VECTOR_BYTES
 from widemargin._runtime.threads import in_ranges
-from widemargin.gram.base import ROUGHEST, Basis, Gram, check_magnitude
+from widemargin.gram.base import MOST_ROUNDING, Basis, Gram, check_magnitude
+from widemargin.gram.fused.far import ROUNDINGS_ALLOWED, far_rows
 from widemargin.gram.fused.layout import Layout, Points
 from widemargin.gram.fused.products import REGISTER_PANELS, REGISTER_ROWS, pack_index, pack_panels
-from widemargin.gram.fused.sweep import sweep
+from widemargin.gram.fused.sweep import STRAIGHT, TRANSPOSED, sweep
 from widemargin.kernels.base import CONSTANT, EXPONENTIAL, GAUSSIAN, POWER, TANH, Term
 from widemargin.kernels.rows import Rows
 
@@ -19,7 +20,8 @@ STRIP = 160
 TILE_NUMBERS = 2**18
 PACKED_NUMBERS = 2**22
 FLOAT32_RANGE = 1e12
-ROUGH_FROM = 256  # fixed rows
+NO_SUMS = np.empty((0, 0, 0))
+LOW_PRECISION_FROM = 256  # fixed rows
 
 
 class Formula:
@@ -33,13 +35,28 @@ class Formula:
         # The root magnifies cancellation, so the Laplacian needs true differences of dense rows.
         self.differences = EXPONENTIAL in shapes
         self.compilable = not self.differences or (by_distance and not layout.is_sparse)
-        # Float64 has digits to spare, which saves a centred copy unless the offset is huge.
-        self.far = layout.centre @ layout.centre * max(term.gamma for term in terms) > 1e3
+        self.gammas = [term.gamma for term in terms if term.shape == GAUSSIAN and term.gamma]
+        # Float64 has digits to spare, which saves a centred copy unless the offset is large.
+        offset = layout.centre @ layout.centre * max(self.gammas, default=0)
+        self.shifts = offset > ROUNDINGS_ALLOWED / 4 and not self.differences
         products = layout.non_zeros * 0.04 if layout.is_sparse else layout.width * 0.021
         self.entry_cost = products + 0.45 * len(terms)
 
     def points(self, X: Rows, dtype: type, workers: int = 1) -> Points:
-        return self.layout.points(X, dtype, workers, shift=self.far or dtype is np.float32)
+        points = self.layout.points(X, dtype, workers, shift=self.shifts or dtype is np.float32)
+        if dtype is np.float32 or self.differences:
+            return points
+        return points._replace(far=far_rows(X, points.norms, self.gammas))
+
+    def diagonal(self, norms: np.ndarray) -> np.ndarray:
+        """k(x, x) for rows of these squared norms."""
+        total = np.zeros(len(norms))
+        for shape, weight, gamma, coef0, degree in self.terms:
+            inner = gamma * norms.astype(np.float64) + coef0 if shape in (POWER, TANH) else None
+            total += weight * (
+                1 if inner is None else inner**degree if shape == POWER else np.tanh(inner)
+            )
+        return total
 
     @np.errstate(over="ignore", invalid="ignore")
     def largest(self, norm: float) -> float:
@@ -80,7 +97,7 @@ class Columns:
     """Some rows packed as the columns of the sweep's tiles, padded to whole vectors."""
 
     def __init__(self, formula: Formula, points: Points, cols: np.ndarray) -> None:
-        layout, (values, indices, starts, norms, width) = formula.layout, points
+        layout, (values, indices, starts, norms, width, far) = formula.layout, points
         self.formula, self.count, self.dtype = formula, len(cols), values.dtype
         self.entry_cost = formula.entry_cost * values.itemsize / 4
         step = VECTOR_BYTES // values.itemsize
@@ -100,7 +117,10 @@ class Columns:
             packed = pack_panels(values, indices, starts, width, cols, self.size), None
             fitting = BAND_BYTES // max(1, width * values.itemsize)
             height, band = HEIGHT, max(step, min(BAND, fitting) // step * step)
-        self.packed = (*packed, padded_norms, height, band)
+        self.packed, self.far = (*packed, padded_norms, height, band), None
+        if far is not None:
+            reach = np.concatenate([far.reach[cols], np.full(self.size - len(cols), -np.inf)])
+            self.far = far, cols, reach
 
     def sums(
         self, points: Points, rows: np.ndarray, coef: np.ndarray, edges: np.ndarray, workers: int
@@ -108,7 +128,7 @@ class Columns:
         padded = np.zeros((len(coef), self.size), self.dtype)
         padded[:, : self.count] = coef
         sums = np.zeros((len(rows), len(edges) - 1, len(coef)))
-        self._sweep(points, rows, workers, padded, edges, sums, False, padded[:0])
+        self._sweep(points, rows, workers, padded, edges, sums, 0, 0, 0, padded[:0])
         return sums
 
     def entries(
@@ -117,11 +137,18 @@ class Columns:
         out = np.empty(
             (self.count, len(rows)) if transposed else (len(rows), self.count), self.dtype
         )
-        self._sweep(points, rows, workers, out[:0], rows, np.empty((0, 0, 0)), transposed, out)
+        self.write(points, rows, workers, TRANSPOSED if transposed else STRAIGHT, 0, out)
         return out
 
+    def write(
+        self, points: Points, rows: np.ndarray, workers: int, ways: int, left: int, out: np.ndarray
+    ) -> None:
+        self._sweep(points, rows, workers, out[:0], rows, NO_SUMS, ways, self.count, left, out)
+
     def _sweep(self, points: Points, rows: np.ndarray, workers: int, *use: object) -> None:
-        fixed = (self.formula.table, self.formula.differences, *points, *self.packed, rows)
+        far = None if points.far is None or self.far is None else (points.far, *self.far)
+        formula = self.formula
+        fixed = (formula.table, formula.differences, *points.arrays, *self.packed, far, rows)
         in_ranges(
             lambda begin, end: sweep(*fixed, begin, end, *use),
             len(rows),
@@ -131,16 +158,16 @@ class Columns:
 
 
 class FusedGram(Gram):
-    def __init__(self, formula: Formula, X: Rows, workers: int, *, rough: bool) -> None:
+    def __init__(self, formula: Formula, X: Rows, workers: int, *, low_precision: bool) -> None:
         self.formula, self.X, self.workers, self.size = formula, X, workers, X.shape[0]
         self.entry_cost = formula.entry_cost
         # An inverted index is as fast in float64, and then leaves nothing to correct.
-        if rough and not formula.layout.is_inverted:
+        if low_precision and not formula.layout.is_inverted:
             self.points = formula.points(X, np.float32, workers)
             norm = float(self.points.norms.max())
             if formula.fits_float32(norm):
                 rounding = formula.rounding(self.points.norms, norm)
-                if rounding.max() < ROUGHEST * formula.largest(norm):
+                if rounding.max() < MOST_ROUNDING * formula.largest(norm):
                     self.rounding = rounding
                     return
         self.entry_cost *= 2
@@ -151,7 +178,7 @@ class FusedGram(Gram):
     def exact(self) -> Gram:
         if self.rounding is None:
             return self
-        return FusedGram(self.formula, self.X, self.workers, rough=False)
+        return FusedGram(self.formula, self.X, self.workers, low_precision=False)
 
     def block(self, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
         transposed = len(rows) < len(cols)
@@ -159,8 +186,15 @@ class FusedGram(Gram):
         columns = Columns(self.formula, self.points, packed)
         return columns.entries(self.points, streamed, transposed, self.workers)
 
+    def fill(self, K: np.ndarray, rows: np.ndarray, cols: np.ndarray) -> None:
+        columns, left = Columns(self.formula, self.points, cols), len(K) - len(cols)
+        columns.write(self.points, rows, self.workers, STRAIGHT | TRANSPOSED, left, K)
+
+    def diagonal(self, rows: np.ndarray) -> np.ndarray:
+        return self.formula.diagonal(self.points.norms[rows])
+
     def matvec(self, cols: np.ndarray, coef: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        if self.dear and min(len(rows), len(cols)) > 2 * STRIP:
+        if self.expensive and min(len(rows), len(cols)) > 2 * STRIP:
             return self._by_symmetry(np.bincount(cols, coef, self.size), rows)
         return self._matvec(cols, coef, rows)
 
@@ -194,22 +228,27 @@ class FusedBasis(Basis):
         self.formula, self.fixed, self.entry_cost = formula, fixed, formula.entry_cost
         # Each segment is padded to whole vectors, by repeating a row with no weight.
         sizes = np.diff(edges)
-        self.padded_edges = np.concatenate([[0], np.cumsum(-(-sizes // 16) * 16)])
+        self.padded_edges = np.concatenate([[0], np.cumsum(-(-sizes // PADDING) * PADDING)])
         self.places = np.arange(edges[-1]) + np.repeat(self.padded_edges[:-1] - edges[:-1], sizes)
         self.padded_coef = np.zeros((len(coef), self.padded_edges[-1]))
         self.padded_coef[:, self.places] = coef
 
     def block(self, X: Rows) -> np.ndarray:
         points = self.formula.points(X, np.float64)
-        return self._exact.entries(points, np.arange(X.shape[0]), False, 1)[:, self.places]
+        K = self._exact.entries(points, np.arange(X.shape[0]), False, 1)
+        return K[:, : len(self.places)] if len(self.edges) == 2 else K[:, self.places]
 
     def sums(self, X: Rows) -> np.ndarray:
         return self._sums(self._exact, self.formula.points(X, np.float64))
 
-    def rough_sums(self, X: Rows) -> tuple[np.ndarray, np.ndarray] | None:
-        if len(self.places) < ROUGH_FROM or self.formula.layout.is_inverted or not self._rough:
+    def low_precision_sums(self, X: Rows) -> tuple[np.ndarray, np.ndarray] | None:
+        if (
+            len(self.places) < LOW_PRECISION_FROM
+            or self.formula.layout.is_inverted
+            or not self._low_precision
+        ):
             return None
-        columns, norm = self._rough
+        columns, norm = self._low_precision
         points = self.formula.points(X, np.float32)
         return self._sums(columns, points), self.formula.rounding(points.norms, norm)
 
@@ -227,7 +266,7 @@ class FusedBasis(Basis):
         return self._pack(self.formula.points(self.fixed, np.float64))
 
     @cached_property
-    def _rough(self) -> tuple[Columns, float] | None:
+    def _low_precision(self) -> tuple[Columns, float] | None:
         points = self.formula.points(self.fixed, np.float32)
         norm = float(points.norms.max())
         return (self._pack(points), norm) if self.formula.fits_float32(norm) else None

@@ -7,9 +7,10 @@ from scipy import sparse
 
 from widemargin._runtime.jit import frozen
 from widemargin._runtime.threads import parallel_map, slices
+from widemargin.gram.fused.far import Far
 from widemargin.kernels.rows import Rows
 
-SAMPLE_ROWS = 127
+SAMPLE_ROWS, SAMPLE_NUMBERS = 127, 8192
 SPARSE_BELOW = 0.25
 WIDEST_PANEL = 1024  # past this, dense panels of sparse rows fall out of the processor's cache
 COMMON = 0.07  # share of the rows from which a feature is cheaper in a panel than in an index
@@ -26,6 +27,11 @@ class Points(NamedTuple):
     starts: np.ndarray
     norms: np.ndarray
     width: int
+    far: Far | None = None
+
+    @property
+    def arrays(self) -> tuple:
+        return self[:5]
 
 
 class Layout:
@@ -40,7 +46,8 @@ class Layout:
         self.features = None
         if sparse.issparse(X) and X.shape[1] > WIDEST_INDEX:
             self.features = np.unique(X.indices)
-        sample = self._renumbered(X[:: -(-X.shape[0] // SAMPLE_ROWS)])
+        sampled = min(max(X.shape[0] // 16, SAMPLE_NUMBERS // X.shape[1], 7), SAMPLE_ROWS)
+        sample = self._renumbered(X[:: -(-X.shape[0] // sampled)])
         count, self.width = sample.shape
         self.centre = _median(sample) if centred else np.zeros(self.width)
         if X.shape[1] * SPARSE_BELOW <= 2:

@@ -8,11 +8,12 @@ so has the same bits in whatever tile, batch or thread it is computed.
 import numpy as np
 
 from widemargin._runtime.jit import compiled, inner
-from widemargin._runtime.simd import element, filled, fma, lanes, load, store
+from widemargin._runtime.simd import VECTOR_BYTES, element, filled, fma, lanes, load, store
 
 Array = np.ndarray
-REGISTER_ROWS = 6  # six rows by one vector fill twelve of AVX2's sixteen registers
-REGISTER_PANELS = 4
+REGISTER_ROWS = 6  # six rows by one vector fill twelve registers, and AVX2 has sixteen
+REGISTER_PANELS = 256 // VECTOR_BYTES  # more would fall out of the level-1 cache
+PACKED_FEATURES = 128
 Index = tuple[Array, Array, Array, Array]
 
 
@@ -23,12 +24,16 @@ def pack_panels(
     """The columns as panels[column // lanes, feature, column % lanes], flat, padded to `size`."""
     step = lanes(values)
     panels = np.zeros(size * width, values.dtype)
-    for c in range(len(cols)):
-        corner = c // step * step * width + c % step
-        if indices is None:
-            for k in range(width):
-                panels[corner + k * step] = element(values, cols[c] * width + k)
-        else:
+    if indices is None:
+        for first in range(0, len(cols), step):
+            for left in range(0, width, PACKED_FEATURES):  # so that the writes stay in cache
+                for c in range(first, min(first + step, len(cols))):
+                    corner = first * width + c - first
+                    for k in range(left, min(left + PACKED_FEATURES, width)):
+                        panels[np.uint64(corner + k * step)] = element(values, cols[c] * width + k)
+    else:
+        for c in range(len(cols)):
+            corner = c // step * step * width + c % step
             for p in range(starts[cols[c]], starts[cols[c] + 1]):
                 panels[corner + indices[p] * step] = values[p]
     return panels
@@ -119,13 +124,15 @@ def sparse_products(
                 x, at = element(values, p), c * width + element(indices, p) * step
                 s0 = fma(load(panels, at), x, s0)
                 s1 = fma(load(panels, at + panel), x, s1)
-                s2 = fma(load(panels, at + 2 * panel), x, s2)
-                s3 = fma(load(panels, at + 3 * panel), x, s3)
+                if REGISTER_PANELS > 2:
+                    s2 = fma(load(panels, at + 2 * panel), x, s2)
+                    s3 = fma(load(panels, at + 3 * panel), x, s3)
             corner = r * tile.shape[1] + c - first
             store(tile, corner, s0)
             store(tile, corner + step, s1)
-            store(tile, corner + 2 * step, s2)
-            store(tile, corner + 3 * step, s3)
+            if REGISTER_PANELS > 2:
+                store(tile, corner + 2 * step, s2)
+                store(tile, corner + 3 * step, s3)
 
 
 @compiled()

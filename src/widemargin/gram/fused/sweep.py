@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from widemargin._runtime.jit import compiled, inner
+from widemargin._runtime.paste import paste, paste_transposed
 from widemargin._runtime.simd import (
     exp2,
     filled,
@@ -15,34 +16,47 @@ from widemargin._runtime.simd import (
     store,
     total,
 )
-from widemargin.gram.fused.products import Index, dense_products, inverted_products, sparse_products
+from widemargin.gram.fused.far import true_distances
+from widemargin.gram.fused.products import (
+    REGISTER_PANELS,
+    Index,
+    dense_products,
+    inverted_products,
+    sparse_products,
+)
 from widemargin.kernels.base import EXPONENTIAL, GAUSSIAN, POWER, TANH
 
 Array = np.ndarray
 LOG2_E = math.log2(math.e)
+STRAIGHT, TRANSPOSED = 1, 2  # how entries are written; both together make a symmetric matrix
 
 
 @inner
 def apply_terms(
-    terms: Array, differences: bool, quantity: Array, norms: Array, rows: Array,
+    terms: Array, dots: Array, differences: bool, distances: Array, norms: Array, rows: Array,
     col_norms: Array, first: int, last: int, tile: Array,
 ) -> None:  # fmt: skip
-    """tile = the sum of the terms (rows of `kernels.base.Term`) on the pairwise quantity."""
+    """tile = the sum of the terms, which are rows of `kernels.base.Term`.
+
+    Without `differences`, the squared distances are expanded from the dot products.
+    """
     step, stride = lanes(tile), tile.shape[1]
     for t in range(len(terms)):
         shape, degree = int(terms[t, 0]), int(terms[t, 4])
         weight, gamma, coef0 = filled(tile, terms[t, 1]), terms[t, 2], terms[t, 3]
         decay = filled(tile, -gamma * LOG2_E)
         plain_rbf = shape == GAUSSIAN and len(terms) == 1 and terms[t, 1] == 1 and not differences
+        if shape == POWER and len(terms) == degree == terms[t, 1] == gamma == 1 and not coef0:
+            return  # a lone term works in place, and this one is the dot product itself
         for r in range(len(rows)):
             norm, corner = filled(tile, norms[rows[r]]), r * stride - first
             if plain_rbf:  # most of all time is spent here, so it is spared the branches below
                 for c in range(first, last, step):
-                    squared = fma(load(quantity, corner + c), -2, norm + load(col_norms, c))
+                    squared = fma(load(dots, corner + c), -2, norm + load(col_norms, c))
                     store(tile, corner + c, exp2(decay * squared))
                 continue
             for c in range(first, last, step):
-                q, value = load(quantity, corner + c), filled(tile, 1)
+                q, value = load(dots, corner + c), filled(tile, 1)
                 if shape == POWER:
                     base, power = fma(q, gamma, coef0), degree
                     while power:
@@ -54,9 +68,11 @@ def apply_terms(
                     rising, falling = exp2(doubled), exp2(0 - doubled)
                     value = (rising - falling) / (rising + falling)
                 elif shape == EXPONENTIAL:
-                    value = exp2(decay * sqrt(q))
+                    value = exp2(decay * sqrt(load(distances, corner + c)))
                 elif shape == GAUSSIAN:
-                    if not differences:
+                    if differences:
+                        q = load(distances, corner + c)
+                    else:
                         q = fma(q, -2, norm + load(col_norms, c))
                     value = exp2(decay * q)
                 so_far = load(tile, corner + c) if t else filled(tile, 0)
@@ -81,48 +97,46 @@ def add_sums(
                 sums[r, segment, output] += total(partial)
 
 
-@inner
-def write_entries(
-    tile: Array, top: int, height: int, first: int, last: int, transposed: bool, out: Array
-) -> None:
-    if transposed:
-        for c in range(first, min(last, out.shape[0])):
-            for r in range(height):
-                out[np.uint64(c), np.uint64(top + r)] = tile[r, np.uint64(c - first)]
-    else:
-        for r in range(height):
-            source, target = tile[r], out[top + r, first:last]
-            for c in range(len(target)):
-                target[c] = source[c]
-
-
 @compiled()
 def sweep(
     terms: Array, differences: bool,
     values: Array, indices: Array | None, starts: Array, norms: Array, width: int,
     packed: Array, index: Index | None, col_norms: Array, height: int, band: int,
-    rows: Array, begin: int, end: int,
-    coef: Array, edges: Array, sums: Array, transposed: bool, entries: Array,
+    far: tuple | None, rows: Array, begin: int, end: int,
+    coef: Array, edges: Array, sums: Array, ways: int, count: int, left: int, entries: Array,
 ) -> None:  # fmt: skip
     """Evaluate rows[begin:end] against the packed columns, in tiles of `height` by `band`.
 
-    The result is added to `sums` if `coef` has rows, and written to `entries` otherwise.
+    The result is added to `sums`, or else the first `count` columns are written to `entries` from
+    column `left` on, in those `ways`. Written both ways at 0, only the upper half is computed.
     Numba drops the branches for arguments that are None, so a fit compiles one layout only.
     """
     quantity = np.empty((height, band), values.dtype)
-    tile = np.empty((height, band), values.dtype)
-    for first in range(0, len(col_norms), band):
-        last = min(first + band, len(col_norms))
-        for top in range(begin, end, height):
+    tile = quantity if len(terms) == 1 else np.empty((height, band), values.dtype)
+    distances = quantity if far is None else np.empty((height, band), values.dtype)
+    upper, step = ways == STRAIGHT | TRANSPOSED and not left, lanes(tile) * REGISTER_PANELS
+    for start in range(0, len(col_norms), band):
+        last = min(start + band, len(col_norms))
+        for top in range(begin, min(end, last) if upper else end, height):
             some = rows[top : min(top + height, end)]
+            first = max(start, top // step * step) if upper and index is None else start
             if index is not None:
                 inverted_products(values, indices, starts, some, packed, index, quantity)
             elif indices is not None:
                 sparse_products(values, indices, starts, width, some, packed, first, last, quantity)
             else:
                 dense_products(values, width, some, packed, first, last, differences, quantity)
-            apply_terms(terms, differences, quantity, norms, some, col_norms, first, last, tile)
-            if len(coef):
+            if far is not None:
+                true_distances(quantity, norms, some, col_norms, first, last, far, distances)
+            known = differences or far is not None
+            apply_terms(
+                terms, quantity, known, distances, norms, some, col_norms, first, last, tile
+            )
+            if not ways:
                 add_sums(tile, len(some), first, last, coef, edges, sums[top:])
-            else:
-                write_entries(tile, top, len(some), first, last, transposed, entries)
+            if ways & STRAIGHT:
+                paste(tile, len(some), min(last, count) - first, entries, top, left + first)
+            if ways & TRANSPOSED and count > first:
+                paste_transposed(
+                    tile, len(some), min(last, count) - first, entries, left + first, top
+                )

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from widemargin.gram.base import ROUGHEST, Basis, Gram
+from widemargin.gram.base import MOST_ROUNDING, Basis, Gram
 from widemargin.gram.bind import bind, bind_basis
-from widemargin.gram.held import HeldGram, padded
+from widemargin.gram.dense import DenseGram
 from widemargin.gram.remote import RemoteGram, Sites
 from widemargin.gram.torch.device import Device, Tensor
 from widemargin.gram.torch.kernel import DeviceKernel, Placed
@@ -37,10 +37,10 @@ def device_gram(device: Device, kernel: Any, X: Rows, megabytes: float, workers:
     with device.working():
         points = tiles.place(encoded, device.xp.float32)
         rounding, largest = tiles.rounding(points, points), tiles.largest(points)
-    if not rounding.max() < ROUGHEST * largest:
+    if not rounding.max() < MOST_ROUNDING * largest:
         del points
         return exact()
-    return RoughDeviceGram(tiles, points, megabytes, workers, rounding, exact)
+    return LowPrecisionGram(tiles, points, megabytes, workers, rounding, exact)
 
 
 def strips(tiles: DeviceKernel, A: Placed, B: Placed) -> Iterator[tuple[slice, Tensor]]:
@@ -79,14 +79,14 @@ class DeviceGram(RemoteGram):
         return min(max(variables // 16, SMALLEST_WORKING_SET), LARGEST_WORKING_SET)
 
     def near(self, rows: Array) -> Gram:
-        return HeldGram(self, rows, self.block(padded(rows), padded(rows)))
+        return DenseGram.of(self, rows)
 
     def at(self, rows: Array) -> Placed:
         everything = len(rows) == self.size and np.array_equal(rows, np.arange(self.size))
         return self.points if everything else self.points[self.device.put(rows)]
 
 
-class RoughDeviceGram(DeviceGram):
+class LowPrecisionGram(DeviceGram):
     def __init__(
         self, tiles: DeviceKernel, points: Placed, megabytes: float, workers: int,
         rounding: Array, exact: Callable[[], Gram],
@@ -173,7 +173,7 @@ class DeviceBasis(Basis):
         with self.device.working():
             return self._sums(self.tiles.place(X, self.device.xp.float64))
 
-    def rough_sums(self, X: Rows) -> tuple[Array, Array]:
+    def low_precision_sums(self, X: Rows) -> tuple[Array, Array]:
         with self.device.working():
             points = self.tiles.place(X, self.device.xp.float32)
             return self._sums(points), self.tiles.rounding(points, self._fixed(points.dtype)[0])

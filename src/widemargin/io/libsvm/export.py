@@ -120,6 +120,13 @@ def _classifier(model: LibsvmModel, predictor: Predictor) -> LibsvmModel:
         raise InexpressibleError(
             f"one versus all (multi_class='ovr'): it votes between pairs of classes. {USE_ONNX}"
         )
+    if predictor.class_costs is not None and predictor.threshold is None:
+        warnings.warn(
+            "LIBSVM's format has no class weights. svm-predict -b 1 gives this model's "
+            "probabilities, but picks the most probable class; multiply them by the class weights "
+            "to get this model's choice, or export to ONNX.",
+            stacklevel=2,
+        )
     if predictor.threshold is not None:
         if predictor.sigmoids is not None:
             raise InexpressibleError(

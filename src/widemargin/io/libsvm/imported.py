@@ -16,7 +16,8 @@ from widemargin.io.wm.consistency import check_state, require
 from widemargin.kernels import RBF, Linear, Polynomial, Sigmoid
 from widemargin.kernels.rows import Rows, as_numbers
 from widemargin.models.expansion import Expansion
-from widemargin.models.multiclass import pairs, tally
+from widemargin.models.multiclass import pairs
+from widemargin.models.voting import tally
 
 Array = np.ndarray
 KERNELS = {"linear": Linear, "polynomial": Polynomial, "rbf": RBF, "sigmoid": Sigmoid}

@@ -18,6 +18,7 @@ from widemargin.io.onnx.similarity import (
 )
 from widemargin.io.predictor import InexpressibleError, Predictor
 from widemargin.kernels import Linear
+from widemargin.models.expansion import Expansion
 from widemargin.models.multiclass import OneVersusOne, TwoClasses
 
 OPSETS, IR_VERSION = {"": 19, "ai.onnx.ml": 2}, 9
@@ -55,7 +56,12 @@ def _scores(graph: Graph, predictor: Predictor) -> Value:
     if not expansion.coef.size:
         return zeros_by_row(X) + expansion.intercept
     if type(expansion.kernel) is Linear:
-        sums = X @ (expansion.by_problem @ vectors).T
+        sums = (
+            X
+            @ Expansion(
+                Linear(), vectors, expansion.coef, expansion.intercept, expansion.class_sizes
+            ).weights.T
+        )
     else:
         sums = similarity(expansion.kernel, X, vectors) @ expansion.by_problem.T
     if predictor.minus_own:
@@ -87,7 +93,8 @@ def _write_classifier(graph: Graph, predictor: Predictor, scores: Value) -> None
         met = ranks.take(predictor.positive).apply("GreaterOrEqual", predictor.threshold)
         winner = met if predictor.positive else met.apply("Not")
     elif chances is not None:
-        winner = _largest(chances, order)
+        costs = predictor.class_costs
+        winner = _largest(chances if costs is None else chances * costs, order)
     _write_labels(graph, classes, winner)
     graph.output("scores", shown, DOUBLE, shape)
     if chances is not None:

@@ -19,7 +19,7 @@ Array = np.ndarray
 
 
 class DeviceTiles:
-    """Float32 kernel values with the landmarks, rounded from float64 unless `rough` will do."""
+    """Float32 kernel values with the landmarks, rounded from float64 where that is needed."""
 
     def __init__(self, device: Device, kernel: Kernel, landmarks: Rows) -> None:
         encoded = kernel._encode(landmarks)
@@ -27,8 +27,8 @@ class DeviceTiles:
         with device.working():
             self.landmarks = points = self.kernel.place(encoded, device.xp.float32)
             allowed = LARGEST_ROUNDING * self.kernel.largest(points)
-            self.rough = self.kernel.rounding(points, points).max() < allowed
-            if not self.rough:
+            self.low_precision = self.kernel.rounding(points, points).max() < allowed
+            if not self.low_precision:
                 self.landmarks = self.kernel.place(encoded, device.widest)
 
     def place(self, X: Rows) -> Placed:

@@ -67,7 +67,7 @@ def warn_of_drowned_columns(X: Rows) -> None:
         warnings.warn(
             f"{count} of the columns vary by less than a thousandth of a row's length, so the "
             "low-rank kernel all but ignores them. Scale the features, with StandardScaler, say.",
-            stacklevel=6,
+            stacklevel=7,
         )
 
 

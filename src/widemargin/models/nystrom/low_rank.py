@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from widemargin.models.calibration import fit_sigmoid, folds_needed
+from widemargin.models.calibration import Folds, fit_sigmoid, folds_needed
 from widemargin.models.fit import Fit
 from widemargin.solvers.budget import Budget
+from widemargin.solvers.certificate import combined
 from widemargin.solvers.linear.loss import Loss
 from widemargin.solvers.linear.matrix import Features
 from widemargin.solvers.linear.penalty import KernelPenalty
@@ -31,25 +32,20 @@ class LowRank(NamedTuple):
     def solve(self, loss: Loss, watch: Watch) -> Point:
         return solve(self.features, loss, self.penalty, 0, watch)
 
-    def fit(self, result: Result) -> Fit:
-        w, certificate, steps = result
-        covers = f"the low-rank problem (rank {len(self.landmarks)})"
-        squared_norm = w @ self.penalty.times(w)
-        return Fit(
-            self.landmarks, w[:-1], w[-1], squared_norm, steps, replace(certificate, covers=covers)
-        )
+    def fit(self, results: list[Result]) -> Fit:
+        weights, certificates, steps = zip(*results, strict=True)
+        W, covers = np.array(weights), f"the low-rank problem (rank {len(self.landmarks)})"
+        certificate = replace(combined(certificates), covers=covers)
+        return Fit(self.landmarks, W[:, :-1], W[:, -1].copy(), np.array(steps), certificate)
 
-    def sigmoid(
-        self, loss: Loss, w: Array, weight: Array, folds: Array, watch: Watch
-    ) -> tuple[float, float]:
+    def sigmoid(self, loss: Loss, w: Array, folds: Folds, watch: Watch) -> Array:
         """Calibrate the classifier w on held-out scores. A held-out row is one without cost."""
         sign, scores = loss.edges(), self.features.scores(w)
-        needed = folds_needed(sign)
+        needed = int(folds_needed((sign > 0).sum(), np.array(len(sign)), folds.grouped))
         for fold in range(needed):
-            held = folds == fold
+            held = folds.numbers == fold
             rest = loss._replace(cost=loss.cost * ~held)
-            rough = replace(watch, tol=FOLD_TOL, exact=False, iterations=0, reason=None)
-            point, _ = minimise(self.features, rest, self.penalty, w, 0, rough)
+            loose = replace(watch, tol=FOLD_TOL, exact=False, iterations=0, reason=None)
+            point, _ = minimise(self.features, rest, self.penalty, w, 0, loose)
             scores[held] = self.features.scores(point.w)[held]
-        scored = folds < (needed or np.inf)
-        return fit_sigmoid(scores[scored], sign[scored], weight[scored])
+        return fit_sigmoid(scores, sign, folds.copies * (folds.numbers < (needed or np.inf)))

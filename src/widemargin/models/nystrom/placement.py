@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from widemargin.gram.dask.rows import Partitioned
+from widemargin.gram.dask.rows import is_local
 from widemargin.gram.torch.device import find
 from widemargin.kernels.base import Kernel
 from widemargin.kernels.rows import Rows
@@ -24,14 +24,14 @@ def features_on(
 
     The sums need float64, so a device without it computes the tiles and the host sums them.
     """
-    if isinstance(X, Partitioned):
+    if not is_local(X):
         # Sent once, and not in the task of each partition.
         shared = X.call(partial, _on_worker, kernel, landmarks, K, megabytes)
         return ClusterFeatures(X[rows], shared, len(K) + 1, np.sqrt(K.diagonal().mean()), workers)
     tiles = None if name == "cpu" else DeviceTiles(find(name), kernel, landmarks)
     if tiles and tiles.device.has_float64:
         return DeviceFeatures(tiles, K, X, rows, megabytes, workers)
-    on_host = tiles.on_host if tiles and tiles.rough else landmark_tiles(kernel, landmarks)
+    on_host = tiles.on_host if tiles and tiles.low_precision else landmark_tiles(kernel, landmarks)
     return LandmarkFeatures(on_host, K, X, rows, megabytes, workers)
 
 

@@ -7,11 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from widemargin.gram.base import Gram
-from widemargin.solvers.dual.selection import extremes, urgencies, worst
-from widemargin.solvers.problem import Problem
+from widemargin.solvers.dual.selection import extremes, urgencies
+from widemargin.solvers.problem import EVERY, Problems
 
 Array = np.ndarray
-EVERY = slice(None)
 DRIFT = 1e-6  # of the gradient's size: far above what float64 updates accumulate
 
 
@@ -29,18 +28,20 @@ class Iterate:
 
     shortlist: Array | None = None  # if the gradient lives elsewhere: where g is at hand
 
-    def __init__(self, gram: Gram, problem: Problem, g: Array | None = None) -> None:
+    def __init__(self, gram: Gram, problem: Problems, g: Array | None = None) -> None:
+        """`problem` is a lone one. Given its g, its start must be feasible."""
         self.gram, self.problem, self.size = gram, problem, len(problem.samples)
-        self.b = problem.start.copy()
+        self.b = problem.feasible_start() if g is None else problem.start.copy()
         self.limits = np.empty((2, 3))
         self._parent: Iterate | None = None
         self._origin: tuple[Array | float, Array] = (0.0, problem.target)  # a b, and t - Kb there
-        self._roughest = np.abs(self.b).sum()
+        self._largest_sum = np.abs(problem.start).sum()
         if g is None:
-            support, g = self.support(), problem.gradient
-            if g is None and len(support):
-                g = problem.target - self._times(gram, support, self.b[support])
-            g = (problem.target if g is None else g) - problem.slack(self.b)
+            known = self._origin if problem.gradient is None else (problem.start, problem.gradient)
+            change = self.b - known[0]
+            moved = (change != 0).nonzero()[0]
+            fitted = self._times(gram, moved, change[moved]) if len(moved) else 0.0
+            g = known[1] - fitted - problem.slack(self.b)
         self.g: Array = g
 
     @property
@@ -68,14 +69,6 @@ class Iterate:
         urgency = np.empty(self.size)
         return urgency, urgencies(*self.state, self.limits, urgency)
 
-    def worst(self, count: int, skipped: Array) -> Array:
-        """Up to `count` of the worst violators, half from each side. Follows `violation`."""
-        scores, members = np.full((2, count // 2), -np.inf), np.empty((2, count // 2), np.int64)
-        mask = np.zeros(self.size, bool)
-        mask[skipped] = True
-        worst(*self.state, self.limits, mask, scores, members)
-        return members[scores > -np.inf]
-
     def free(self) -> Array:
         return ((self.b > self.problem.lower) & (self.b < self.problem.upper)).nonzero()[0]
 
@@ -100,12 +93,9 @@ class Iterate:
 
     def noise(self) -> float:
         """Some ten times the error that float32 entries typically leave in g."""
-        rounding = self.gram.rounding
-        return (
-            0.0
-            if rounding is None
-            else np.sqrt(self.totals().squares) * rounding[self.problem.samples].mean()
-        )
+        if (rounding := self.gram.rounding) is None:
+            return 0.0
+        return np.sqrt(self.totals().squares) * rounding[self.problem.samples].mean()
 
     def move(self, variables: Array, values: Array) -> bool:
         """Give the variables new values. False if none changed."""
@@ -118,11 +108,13 @@ class Iterate:
         self.b[moved] = values
         return len(moved) > 0
 
+    def restricted(self, variables: Array) -> Problems:
+        """The problem on some variables, starting where they stand. Its target is not adjusted."""
+        return self.problem._replace(start=self.b, gradient=None).part(variables)
+
     def part(self, variables: Array) -> "Iterate":
         """These variables as a problem of their own, with the rest held still."""
-        part = Iterate(
-            self.gram, self.problem.part(variables, self.b[variables]), self.g[variables]
-        )
+        part = Iterate(self.gram, self.restricted(variables), self.g[variables])
         part._origin = part.problem.start, part.g + part.problem.slack(part.b)
         part._parent = self
         return part
@@ -132,7 +124,7 @@ class Iterate:
         change = part.b - self.b[variables]
         changed = (change != 0).nonzero()[0]
         others: Array | slice = EVERY
-        if 16 * part.size > self.size or self.gram.dear:  # otherwise not worth leaving out
+        if 16 * part.size > self.size or self.gram.expensive:  # otherwise not worth leaving out
             rest = np.ones(self.size, bool)
             rest[variables] = False
             others = rest.nonzero()[0]
@@ -145,10 +137,10 @@ class Iterate:
         `rounding` bounds the error of the float32 entries that the gradient has seen.
         """
         b, g = self.b, self.g
-        self._roughest = max(self._roughest, np.abs(b).sum())
+        self._largest_sum = max(self._largest_sum, np.abs(b).sum())
         doubt = DRIFT * (np.abs(self.problem.target) + np.abs(g).max())
         if rounding is not None:
-            doubt += self._roughest * rounding[self.problem.samples]
+            doubt += self._largest_sum * rounding[self.problem.samples]
         suspects = self._may_decide(doubt).nonzero()[0]
         before = g[suspects]
         self.recompute(suspects)

@@ -3,13 +3,13 @@
 import numpy as np
 from scipy.linalg import lapack
 
-from widemargin.solvers.problem import Problem
+from widemargin.solvers.problem import Problems
 
 Array = np.ndarray
 RIDGE = 1e-11  # of the diagonal: keeps a singular block factorable
 
 
-def newton_step(K: Array, problem: Problem, g: Array) -> Array:
+def newton_step(K: Array, problem: Problems, g: Array) -> Array:
     """Better values than its start for a problem of free variables, whose gradient is g."""
     b, bounds = problem.start, (problem.lower, problem.upper, problem.split)
     if problem.cost is None:
@@ -79,6 +79,6 @@ def newton(K: Array, b: Array, g: Array, lower: Array, upper: Array, split: int)
     change = np.clip(x, lower, upper) - b
     drift = max(abs(change[group].sum()) for group in groups)
     slope, curvature = g @ change, change @ K @ change
-    if slope <= 0 or drift > 1e-13 * (np.abs(b).sum() + np.abs(change).sum()):
+    if not slope > 0 or drift > 1e-13 * (np.abs(b).sum() + np.abs(change).sum()):
         return b
     return np.clip(x if slope > 0.6 * curvature else b + slope / curvature * change, lower, upper)

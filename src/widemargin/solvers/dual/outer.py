@@ -4,70 +4,88 @@ import numpy as np
 
 from widemargin._runtime.jit import frozen
 from widemargin.gram.base import Gram
-from widemargin.gram.held import HeldGram, padded
-from widemargin.gram.stored import StoredGram
+from widemargin.gram.dense import DenseGram, padded
+from widemargin.solvers import routing
 from widemargin.solvers.budget import Budget
-from widemargin.solvers.certificate import StopReason
 from widemargin.solvers.dual import working_set
+from widemargin.solvers.dual.batch import (
+    AIM,
+    ROUND_GAIN,
+    ROUND_STEPS,
+    STEPS_PER_VARIABLE,
+    newton_cost,
+    solve_block,
+)
 from widemargin.solvers.dual.iterate import Iterate
 from widemargin.solvers.dual.newton import newton_step
 from widemargin.solvers.dual.remote import beside_the_rows
-from widemargin.solvers.dual.smo import smo
 from widemargin.solvers.dual.stopping import MarginWatch, StallWatch
-from widemargin.solvers.dual.verdict import judge
-from widemargin.solvers.problem import Problem, Solution
+from widemargin.solvers.problem import Problems
 
 Array = np.ndarray
 
-ROUND_GAIN = 0.05  # SMO leaves a working set when its violation has shrunk to this share,
-PART_GAIN = 0.1  # and the loop leaves a part of the problem at this share,
+PART_GAIN = 0.1  # the loop leaves a part of the problem when its violation has shrunk to this,
 NEARLY_THERE = 100  # unless the goal is within this factor, or the part costs next to nothing
-ROUND_STEPS, STEPS_PER_VARIABLE = 1500, 3  # then a look at whether to shrink or to call Newton
 FEW_SUPPORT = 40  # in a probe of up to 256 variables
-SMALL = 256  # problems up to this size are solved far past `tol`, since that is nearly free
-FINE = 1e-8  # of `tol`
-NEWTON_MOST = 2000
 ATTEMPTS = 6
 
 
 def solve(
-    gram: Gram,
-    problem: Problem,
-    tol: float,
-    budget: Budget,
-    *,
-    certify: bool = True,
-    spent: int = 0,
-) -> Solution:
-    """Solve to a KKT violation of `tol`, or say why not."""
-    small = len(problem.samples) <= SMALL
-    hard = problem.unbounded and problem.cost is None
-    iterate = Iterate(gram.refined() if hard else gram.exact if small else gram, problem)
-    rounding = gram.rounding if problem.gradient is not None else iterate.gram.rounding
-    descent = Descent(budget, tol, spent, MarginWatch(gram, problem) if problem.unbounded else None)
+    gram: Gram, problem: Problems, tol: float, budget: Budget, spent: int = 0, *,
+    polish: bool = False, certify: bool = True,
+) -> tuple[Array, Array, int]:  # fmt: skip
+    """b, t - Kb and the steps, for a lone problem, at a violation of `tol` if that can be reached.
+
+    With `certify`, each gradient that could decide the violation has been recomputed in float64.
+    """
+    rounding, margin = gram.rounding, MarginWatch(gram, problem) if problem.unbounded else None
+    if gram.rounding is not None and (
+        polish or (margin and _needs_float64(gram.rounding, problem))
+    ):
+        gram, problem = gram.promoted(), problem._replace(gradient=None)
+    iterate, descent = Iterate(gram, problem), Descent(budget, tol, spent, margin)
+    if gram.features is not None:
+        descent.patience = spent + routing.LINEAR_WORK / iterate.size
     for attempt in range(ATTEMPTS):
-        rough = iterate.gram.rounding is not None
-        # Aiming below `tol` leaves room for the rounding that verification will uncover.
-        goal = tol * (0.6 if attempt or (rough and certify) else 0.99)
+        low_precision = iterate.gram.rounding is not None
+        # A lower aim leaves room for the rounding that verification will uncover.
+        goal = tol * (0.6 if attempt or (low_precision and certify) else AIM)
         with beside_the_rows(iterate) as working:
-            reason = descent.run(working, goal, polish=small and certify)
-        if small:
+            reason = descent.run(working, goal, polish=polish)
+        if reason == "crawling":
+            iterate, descent.patience = _linear_start(gram, iterate, budget), np.inf
+            with beside_the_rows(iterate) as working:
+                reason = descent.run(working, goal, polish=polish)
+        if polish or not (certify or iterate.noise() <= routing.NOISE_ALLOWED * tol):
             iterate.recompute()
-        trusted = small or not (certify or iterate.noise() > 10 * tol)
-        violation = iterate.violation() if trusted else iterate.verify(rounding)
-        if violation <= tol or reason in ("max_iter", "max_time"):
+        violation = iterate.verify(rounding) if certify and not polish else iterate.violation()
+        if violation <= (1 + AIM) / 2 * tol or reason in ("max_iter", "max_time"):
             break
-        if rough and (reason == "stalled" or attempt or violation > 10 * tol):
-            iterate.gram = iterate.gram.refined()
+        if low_precision and (reason == "stalled" or attempt or violation > 10 * tol):
+            iterate.gram = iterate.gram.promoted()
         elif reason == "stalled":
             break
-    if violation <= tol:
-        reason = "converged"
-    elif reason == "converged":
-        reason = "stalled"
-    if budget.report:
-        budget.report(violation, iterate.totals().support)
-    return judge(iterate, violation, reason, descent.steps)
+    if margin and reason not in ("max_iter", "max_time"):
+        margin.check(iterate)
+    return iterate.b, iterate.g + problem.slack(iterate.b), descent.steps
+
+
+def _needs_float64(rounding: Array, problem: Problems) -> bool:
+    """Without bounds, only the penalty keeps float32's rounding from taking the minimum away."""
+    cost = np.inf if problem.cost is None else problem.cost.max()
+    return cost * rounding.mean() * np.sqrt(len(problem.samples)) > 0.1
+
+
+def _linear_start(gram: Gram, iterate: Iterate, budget: Budget) -> Iterate:
+    from widemargin.solvers.linear.start import starting_point  # which few fits need to load
+
+    problem = iterate.problem._replace(start=iterate.b, gradient=None)
+    iterate.violation()
+    start = starting_point(gram.features, problem, iterate.limits[:, 2], budget)
+    # Sums that go through w round less than sums of entries in memory.
+    return Iterate(
+        gram.in_memory.source if gram.in_memory else iterate.gram, problem._replace(start=start)
+    )
 
 
 class Descent:
@@ -75,35 +93,36 @@ class Descent:
 
     def __init__(self, budget: Budget, tol: float, spent: int, margin: MarginWatch | None) -> None:
         self.budget, self.tol, self.margin = budget, tol, margin
-        self.steps = self.steps_at_newton = spent
+        self.steps, self.steps_at_newton = spent, 0
+        self.patience = np.inf  # the steps after which it reports that SMO crawls
 
-    def run(self, iterate: Iterate, goal: float, *, polish: bool = False) -> StopReason:
+    def run(self, iterate: Iterate, goal: float, *, polish: bool = False) -> str:
         """Bring the violation down to `goal`; with `polish`, try briefly to go far below."""
         stall, spare_rounds = StallWatch(self.tol), 4 if polish else 0
         if working_set.gains_by_subsample(iterate):
             self._start(iterate, max(goal, PART_GAIN * iterate.violation()))
-        while (gap := iterate.violation()) > (FINE if spare_rounds else 1) * goal:
-            spare_rounds -= gap <= goal
+        fine = goal * (routing.POLISH_GAIN if polish else 1)
+        while (violation := iterate.violation()) > (fine if spare_rounds else goal):
+            spare_rounds -= violation <= goal
             if reason := self.budget.spent(self.steps):
                 return reason
-            if stall.sees_no_progress(iterate, gap):
+            if self.steps > self.patience and violation > goal:
+                return "crawling"
+            if stall.sees_no_progress(iterate, violation):
                 return "stalled"
             if self.budget.report:
-                self.budget.report(gap, iterate.totals().support)
+                self.budget.report(violation, iterate.totals().support)
             if (some := working_set.active(iterate)) is not None:
                 cheap = len(some) <= working_set.WHOLE and 16 * len(some) < iterate.size
-                aim = goal if cheap or gap < NEARLY_THERE * goal else PART_GAIN * gap
-                if (reason := self._run_part(iterate, some, aim)) != "converged":
-                    return reason
+                aim = goal if cheap or violation < NEARLY_THERE * goal else PART_GAIN * violation
+                if (ended := self._run_part(iterate, some, aim)) != "converged":
+                    return ended
                 continue
             if working_set.is_whole(iterate):
-                chosen, aim = np.arange(iterate.size), goal * (FINE if polish else 0.9)
+                chosen, aim = np.arange(iterate.size), 0.95 * fine
             else:
-                chosen, aim = (
-                    working_set.block(iterate, self.steps),
-                    max(0.9 * goal, ROUND_GAIN * gap),
-                )
-            if not self._smo(iterate, chosen, aim) or not self._newton_if_slow(iterate, gap):
+                chosen, aim = working_set.block(iterate), max(0.95 * goal, ROUND_GAIN * violation)
+            if not (self._smo(iterate, chosen, aim) and self._newton_if_slow(iterate, violation)):
                 return "stalled"
             if self.margin:
                 self.margin.check(iterate)
@@ -119,7 +138,7 @@ class Descent:
         else:
             self._run_part(iterate, working_set.subsample(iterate), goal)
 
-    def _run_part(self, iterate: Iterate, variables: Array, goal: float) -> StopReason:
+    def _run_part(self, iterate: Iterate, variables: Array, goal: float) -> str:
         part = iterate.part(variables)
         reason = self.run(part, goal)
         iterate.absorb(variables, part)
@@ -127,35 +146,33 @@ class Descent:
 
     def _smo(self, iterate: Iterate, chosen: Array, aim: float) -> bool:
         """False if nothing moved."""
-        problem = iterate.problem
-        samples = padded(problem.samples[chosen])
+        problem = iterate.restricted(chosen)
+        samples = padded(problem.samples)
         K = frozen(iterate.gram.block(samples, samples))
-        if len(chosen) == iterate.size and not isinstance(iterate.gram, HeldGram | StoredGram):
-            iterate.gram = HeldGram(iterate.gram, problem.samples, K)
-        allowed = min(
-            ROUND_STEPS + STEPS_PER_VARIABLE * len(samples), self.budget.max_steps - self.steps
-        )
-        values, steps = smo(
-            K, chosen, *iterate.state, iterate.limits, problem.cost, problem.power, aim, allowed
-        )
+        if len(chosen) == iterate.size and not iterate.gram.in_memory:
+            iterate.gram = DenseGram(K, iterate.gram, problem.samples, iterate.gram.workers)
+        allowed = ROUND_STEPS + STEPS_PER_VARIABLE * len(samples)
+        allowed = min(allowed, self.budget.max_steps - self.steps)
+        values, steps = solve_block(K, problem, iterate.g[chosen], aim, allowed)
         self.steps += steps
         return iterate.move(chosen, values)
 
-    def _newton_if_slow(self, iterate: Iterate, gap: float) -> bool:
-        """Take a Newton step once SMO has spent as much. False if float32 has had its day."""
-        problem, spent = iterate.problem, self.steps - self.steps_at_newton
+    def _newton_if_slow(self, iterate: Iterate, violation: float) -> bool:
+        """Take a Newton step once SMO has spent as much.
+
+        False if float32 rounding now exceeds the violation.
+        """
+        spent = self.steps - self.steps_at_newton
         if spent < 4 * iterate.size or self.steps >= self.budget.max_steps:
             return True
-        free = iterate.free()
-        # A Newton step costs the cube of the free variables, and an SMO step their number.
-        if spent < 20 * len(free) + min(len(free), NEWTON_MOST) ** 2 / 12:
+        if spent < newton_cost(len(free := iterate.free())):
             return True
         self.steps_at_newton = self.steps
-        if iterate.noise() > 10 * gap:
+        if iterate.noise() > routing.NOISE_ALLOWED * violation:
             return False
         if len(free) > 1:
-            free = free[:: -(-len(free) // NEWTON_MOST)]
-            samples = problem.samples[free]
-            K = iterate.gram.exact.block(samples, samples)
-            iterate.move(free, newton_step(K, problem.part(free, iterate.b[free]), iterate.g[free]))
+            free = free[:: -(-len(free) // routing.NEWTON_MOST)]
+            problem = iterate.restricted(free)
+            K = iterate.gram.exact.block(problem.samples, problem.samples)
+            iterate.move(free, newton_step(K, problem, iterate.g[free]))
         return True

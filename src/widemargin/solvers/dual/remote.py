@@ -27,7 +27,7 @@ UNEVENNESS = 4  # a site may supply this many times its share of a working set
 @contextmanager
 def beside_the_rows(iterate: Iterate) -> Iterator[Iterate]:
     """The iterate to descend on. A gradient that went away comes back once, at the end."""
-    if not isinstance(iterate.gram, RemoteGram) or working_set.is_whole(iterate):
+    if not iterate.gram.remote or working_set.is_whole(iterate):
         yield iterate
         return
     remote = RemoteIterate(iterate)
@@ -42,8 +42,8 @@ class RemoteIterate(Iterate):
     shortlist: Array
 
     def __init__(self, home: Iterate) -> None:
-        super().__init__(home.gram, home.problem, home.g.copy())
-        self.b[:], self._totals = home.b, home.totals()
+        super().__init__(home.gram, home.problem._replace(start=home.b), home.g.copy())
+        self._totals = home.totals()
         rows, places = np.unique(self.problem.samples, return_inverse=True)
         self.sites = sites = self.gram.sites(rows)
         self.site_of, self.wanted = sites.site_of[places], self.gram.working_set_size(self.size)
@@ -92,12 +92,12 @@ class RemoteIterate(Iterate):
             self.g[own] = g
         return self.g
 
-    def _survey(self, free: Array, levels: Array) -> None:
+    def _survey(self, free: Array, intercepts: Array) -> None:
         """Shortlist free variables, since they all move together, and violators."""
         kept = self.random.permutation(free)[: self.wanted // 2]
         count = (self.wanted - len(kept)) // (2 * len(self.problem.groups))
         share = min(count, -(-UNEVENNESS * count // len(self.shards)))
-        draw = self.random.random(), *np.nan_to_num(levels, posinf=0, neginf=0).tolist()
+        draw = self.random.random(), *np.nan_to_num(intercepts, posinf=0, neginf=0).tolist()
         asked = [
             self.sites.call(_report, self.shards[s], at, self._split(self.members[s]), share, *draw)
             for s, (_, at) in enumerate(self._by_site(kept))
@@ -153,16 +153,18 @@ def _report(shard: Shard, kept: Any, *choice: Any) -> tuple:
     return tuple(a for at in (*_leaders(shard, *choice), kept) for a in (at, shard[0][at]))
 
 
-def _leaders(shard: Shard, split: int, count: int, luck: float, *levels: float) -> Iterator[Any]:
+def _leaders(
+    shard: Shard, split: int, count: int, luck: float, *intercepts: float
+) -> Iterator[Any]:
     """For each group and direction: the worst violators, others by lot, then the nearest.
 
     The worst alone would be a poor choice. They lie close together, so a few moves mend them all.
     """
     g, bars, lots, _ = shard
-    for group, level in zip((slice(0, split), slice(split, len(g))), levels, strict=True):
+    for group, intercept in zip((slice(0, split), slice(split, len(g))), intercepts, strict=True):
         for sign, bar in zip((1, -1), bars, strict=True):
             if size := group.stop - group.start:
-                urge = sign * (g[group] - level) - bar[group]
+                urge = sign * (g[group] - intercept) - bar[group]
                 drawn = urge.clip(max=0) + (urge > 0) * ((lots[group] + luck) % 1)
                 worst = 1 + int(WORST_SHARE * count)
                 for score, wanted in ((urge, worst), (drawn, max(1, count - worst))):

@@ -5,14 +5,14 @@ import numpy as np
 from widemargin._runtime.jit import compiled, inner
 
 Array = np.ndarray
-NEAR_BOUND = 1e-10  # of the largest coefficient: rounding can leave this much
+NEAR = 0.1  # of the violation: a variable this close to violating may join a working set
 
 
 @compiled(allocates=False)
 def extremes(b: Array, g: Array, lower: Array, upper: Array, split: int, out: Array) -> float:
     """The KKT violation. For each group, `out` gets three values of g.
 
-    They are the largest that can rise, the least that can fall, and the level: the mean over
+    They are the largest that can rise, the least that can fall, and the intercept: the mean over
     the free variables or, without any, the middle of the other two.
     """
     for group in range(2):
@@ -35,27 +35,78 @@ def extremes(b: Array, g: Array, lower: Array, upper: Array, split: int, out: Ar
 def urgencies(
     b: Array, g: Array, lower: Array, upper: Array, split: int, limits: Array, out: Array
 ) -> int:
-    """How hard each variable pulls away from where it is, against its group's level.
+    """How hard each variable pulls away from where it is, against its group's intercept.
 
     Free variables get infinity. Returns how many pull at all.
     """
     count = 0
     for group in range(2):
         first, last = (0, split) if group == 0 else (split, len(b))
-        level = limits[group, 2]
+        intercept = limits[group, 2]
         for t in range(np.uint64(first), np.uint64(last)):
             rises, falls = b[t] < upper[t], b[t] > lower[t]
-            either = np.inf if falls else g[t] - level
-            urgency = either if rises else (level - g[t] if falls else -np.inf)
+            either = np.inf if falls else g[t] - intercept
+            urgency = either if rises else (intercept - g[t] if falls else -np.inf)
             out[t] = urgency
             count += urgency >= 0
     return count
 
 
+@compiled()
+def choose(
+    b: Array, g: Array, lower: Array, upper: Array, split: int, limits: Array, most_free: int,
+    newcomers: int, out: Array,
+) -> int:  # fmt: skip
+    """Write a working set to `out` in ascending order, and return its size. Follows `extremes`.
+
+    It has the free variables, since they all move together, and from the bounds of each side the
+    worst violators. Where there are too many, those that pull hardest are taken.
+    """
+    groups, size = 1 + (split < len(b)), len(b)
+    near = NEAR * max(limits[0, 0] - limits[0, 1], limits[1, 0] - limits[1, 1])
+    free_room, side_room = most_free // groups, newcomers // (2 * groups)
+    scores = np.empty((3, max(free_room, side_room)))
+    members, marked = np.empty(scores.shape, np.int64), np.zeros(size, np.bool_)
+    counts = np.zeros(3, np.int64)
+    for group in range(groups):
+        first, last = (0, split) if group == 0 else (split, size)
+        top, bottom, intercept = limits[group, 0], limits[group, 1], limits[group, 2]
+        counts[0] = counts[1] = counts[2] = 0
+        for t in range(np.uint64(first), np.uint64(last)):
+            rises, falls = b[t] < upper[t], b[t] > lower[t]
+            if (rises & (g[t] > bottom - near)) | (falls & (g[t] < top + near)):
+                kind, pull = 0 if rises & falls else 1 + falls, g[t] - intercept
+                score = abs(pull) if kind == 0 else pull if rises else -pull
+                room, count = side_room if kind else free_room, counts[kind]
+                if count < room:
+                    _push(scores[kind], members[kind], count, score, t)
+                    counts[kind] += 1
+                elif score > scores[kind, 0]:
+                    _replace_least(scores[kind], members[kind], room, score, t)
+        for kind in range(3):
+            for k in range(counts[kind]):
+                marked[members[kind, k]] = True
+    count = 0
+    for t in range(size):
+        out[count] = t
+        count += marked[t]
+    return count
+
+
 @inner
-def replace_least(scores: Array, members: Array, score: float, member: int) -> None:
-    """Put a member at the root of a binary min-heap, and sift it down."""
-    at, size = 0, len(scores)
+def _push(scores: Array, members: Array, size: int, score: float, member: int) -> None:
+    """Add a member to a binary min-heap of this size."""
+    at = size
+    while at and scores[(at - 1) // 2] > score:
+        parent = (at - 1) // 2
+        scores[at], members[at], at = scores[parent], members[parent], parent
+    scores[at], members[at] = score, member
+
+
+@inner
+def _replace_least(scores: Array, members: Array, size: int, score: float, member: int) -> None:
+    """Put a member at the heap's root, and sift it down."""
+    at = 0
     while 2 * at + 1 < size:
         left = 2 * at + 1
         child = left + int(scores[min(left + 1, size - 1)] < scores[left])
@@ -64,41 +115,3 @@ def replace_least(scores: Array, members: Array, score: float, member: int) -> N
         scores[at], members[at] = scores[child], members[child]
         at = child
     scores[at], members[at] = score, member
-
-
-@compiled(allocates=False)
-def worst(
-    b: Array, g: Array, lower: Array, upper: Array, split: int, limits: Array, skipped: Array,
-    scores: Array, members: Array,
-) -> None:  # fmt: skip
-    """Fill two heaps with the worst violators that should fall, and that should rise."""
-    for t in range(len(b)):
-        group = np.int64(t >= split)
-        top, bottom, level = limits[group, 0], limits[group, 1], limits[group, 2]
-        rises = (b[t] < upper[t]) & ((g[t] > level) | (b[t] <= lower[t]))
-        side = np.int64(rises)
-        score = (g[t] - level) * (2 * side - 1)
-        violates = (rises & (g[t] > bottom)) | (~rises & (b[t] > lower[t]) & (g[t] < top))
-        if violates & (score > scores[side, 0]) & ~skipped[t]:
-            replace_least(scores[side], members[side], score, t)
-
-
-@compiled(allocates=False)
-def level(b: Array, g: Array, lower: Array, upper: Array) -> float:
-    """The mean g of one group's free variables or, without any, the middle of what is allowed."""
-    near = 0.0
-    for t in range(len(b)):
-        near = max(near, NEAR_BOUND * abs(b[t]))
-    top, bottom, free, total = -np.inf, np.inf, 0, 0.0
-    for t in range(len(b)):
-        margin = min(near, (upper[t] - lower[t]) / 4)
-        rises, falls = b[t] < upper[t] - margin, b[t] > lower[t] + margin
-        if rises and falls:
-            free, total = free + 1, total + g[t]
-        elif rises:
-            top = max(top, g[t])
-        else:
-            bottom = min(bottom, g[t])
-    if free:
-        return total / free
-    return top if bottom == np.inf else bottom if top == -np.inf else (top + bottom) / 2

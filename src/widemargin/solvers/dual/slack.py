@@ -20,9 +20,9 @@ def reach(b: float, change: float, cost: float, power: float) -> float:
 
 
 @inner
-def stiffness(b: float, gap: float, cost: float, power: float) -> float:
-    """The penalty's curvature over a move that closes `gap`; at a point it may be 0 or infinite."""
-    return gap / max(reach(abs(b), gap, cost, power), 1e-30)
+def stiffness(b: float, violation: float, cost: float, power: float) -> float:
+    """The penalty's curvature over a move that ends `violation`; at a point it may be 0 or ∞."""
+    return violation / max(reach(abs(b), violation, cost, power), 1e-30)
 
 
 @inner

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from widemargin._runtime.jit import compiled, inner
+from widemargin._runtime.jit import inner
 from widemargin._runtime.simd import (
+    TAG_BITS,
     filled,
     fma,
     greatest,
@@ -19,6 +20,7 @@ from widemargin._runtime.simd import (
 from widemargin.solvers.dual.slack import pair_step, slack_at, stiffness
 
 Array = np.ndarray
+LARGEST = 2**TAG_BITS  # variables in a working set: the tags can tell no more apart
 BARRED = 1e30  # added to a slope to keep its variable out of a search
 RUNAWAY = 1e6  # times the first violation: the problem has no minimum
 SNAP = 1e-12  # a step that ends this close to a bound ends on it
@@ -53,63 +55,69 @@ def best_partner(
     return tag_of(greatest(best))
 
 
-@compiled()
+@inner
 def smo(
     K: Array, chosen: Array, b: Array, g: Array, lower: Array, upper: Array, split: int,
-    limits: Array, cost: Array | None, power: float, goal: float, max_steps: int,
-) -> tuple[Array, int]:  # fmt: skip
+    limits: Array, cost: Array | None, power: float, goal: float, max_steps: int, work: Array,
+) -> int:  # fmt: skip
     """Work on the chosen variables until their violation is within `goal`.
 
-    K is their square block, padded to whole vectors. Returns their new values and the steps.
-    The slopes are g relative to the present violation, so K's precision serves at any scale.
+    K is their square block, flat and padded to whole vectors, and `work` is room for six
+    more rows. Changes b but not g, and returns the steps,
+    negated if the problem shows no minimum. The slopes are g relative to the present violation,
+    so K's precision serves at any scale.
     """
-    size, count, groups = len(K), len(chosen), 1 + (split < len(b))
+    size, count, groups = len(work) // 6, len(chosen), 1 + (split <= chosen[-1])
     scale = max(limits[0, 0] - limits[0, 1], limits[1, 0] - limits[1, 1])
     resolution, tiny = (1e-6, 1e-20) if K.itemsize == 4 else (1e-14, 1e-60)
-    x, work = np.empty(count), np.zeros((6, size), K.dtype)
-    slope, diagonal, barred = work[0], work[1], work[2:]  # barred[2 * group + (0: rise, 1: fall)]
-    for t in range(size):
-        barred[0, t] = barred[1, t] = barred[2, t] = barred[3, t] = BARRED
+    # barred has a row for each group and direction: 2 * group + (0: rise, 1: fall)
+    slope, diagonal, barred = work[:size], work[size : 2 * size], work[2 * size :]
+    for t in range(len(work)):
+        work[t] = 0 if t < 2 * size else BARRED
     for t in range(count):
         v = chosen[t]
         group = int(v >= split)
         if limits[group, 0] > limits[group, 1]:
             slope[t] = (g[v] - (limits[group, 0] + limits[group, 1]) / 2) / scale
-            barred[2 * group, t] = 0 if b[v] < upper[v] else BARRED
-            barred[2 * group + 1, t] = 0 if b[v] > lower[v] else BARRED
-        x[t], diagonal[t] = b[v], K[t, t]
+            barred[2 * group * size + t] = 0 if b[v] < upper[v] else BARRED
+            barred[(2 * group + 1) * size + t] = 0 if b[v] > lower[v] else BARRED
+        diagonal[t] = K[t * size + t]
         if cost is not None:
             diagonal[t] += stiffness(b[v], scale, cost[v], power)
 
-    i = j = 0
+    i = j = count * 0  # a literal would have its callees compiled twice
     step = 0.0
     for steps in range(max_steps):
-        gap, side, leader = 0.0, 0, 0
+        worst, side, leader = 0.0, i * 0, i
         for group in range(groups):
             top, bottom = update_and_scan(K, i, j, step / scale, slope, barred, 2 * group)
-            step, violation = 0.0, slope[top] - barred[2 * group, top] - bottom
-            if violation > gap:
-                gap, side, leader = violation, 2 * group, top
-        if not goal < gap * scale < RUNAWAY * scale:
-            return x, steps
+            step, violation = 0.0, slope[top] - barred[2 * group * size + top] - bottom
+            if violation > worst:
+                worst, side, leader = violation, 2 * group, top
+        if not goal < worst * scale < RUNAWAY * scale:
+            return steps if worst < RUNAWAY else -steps
         i = leader
-        flattest = resolution * abs(K[i, i]) + tiny
+        flattest = resolution * abs(K[i * size + i]) + tiny
         j = best_partner(K, i, flattest, slope, diagonal, barred, side + 1)
+        if max(i, j) >= count:  # only overflow can lead into the padding
+            return -steps
         u, v, excess = chosen[i], chosen[j], (np.float64(slope[i]) - slope[j]) * scale
-        curvature = max(np.float64(K[i, i]) + K[j, j] - 2.0 * K[i, j], flattest)
-        rise, fall = upper[u] - x[i], x[j] - lower[v]
+        curvature = max(
+            np.float64(K[i * size + i]) + K[j * size + j] - 2.0 * K[i * size + j], flattest
+        )
+        rise, fall = upper[u] - b[u], b[v] - lower[v]
         step = min(excess / curvature, rise, fall)
         if cost is not None:
-            step = pair_step(excess, curvature, step, x[i], cost[u], x[j], cost[v], power)
-        higher = upper[u] if rise - step <= SNAP * abs(x[i]) else x[i] + step
-        lesser = lower[v] if fall - step <= SNAP * abs(x[j]) else x[j] - step
+            step = pair_step(excess, curvature, step, b[u], cost[u], b[v], cost[v], power)
+        higher = upper[u] if rise - step <= SNAP * abs(b[u]) else b[u] + step
+        lesser = lower[v] if fall - step <= SNAP * abs(b[v]) else b[v] - step
         for t, value in ((i, higher), (j, lesser)):
             v = chosen[t]
             if cost is not None:
-                change = slack_at(value, cost[v], power) - slack_at(x[t], cost[v], power)
+                change = slack_at(value, cost[v], power) - slack_at(b[v], cost[v], power)
                 slope[t] -= change / scale
-                diagonal[t] = K[t, t] + stiffness(value, gap * scale, cost[v], power)
-            x[t] = value
-            barred[side, t] = 0 if value < upper[v] else BARRED
-            barred[side + 1, t] = 0 if value > lower[v] else BARRED
-    return x, max_steps
+                diagonal[t] = K[t * size + t] + stiffness(value, worst * scale, cost[v], power)
+            b[v] = value
+            barred[side * size + t] = 0 if value < upper[v] else BARRED
+            barred[(side + 1) * size + t] = 0 if value > lower[v] else BARRED
+    return max_steps

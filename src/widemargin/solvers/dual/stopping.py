@@ -5,10 +5,11 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from widemargin.gram.base import Gram
+from widemargin.gram.geometry import is_semidefinite, sample
 from widemargin.kernels.rows import Rows
 from widemargin.solvers.dual.iterate import Iterate
-from widemargin.solvers.dual.working_set import LARGEST
-from widemargin.solvers.problem import NotSeparableError, Problem
+from widemargin.solvers.dual.smo import LARGEST
+from widemargin.solvers.problem import NotSeparableError, Problems
 
 FIRST_LOOK = 32  # rounds
 HOPELESS_AFTER = 256  # rounds: a model that cannot be certified may still be worth improving
@@ -27,44 +28,46 @@ class StallWatch:
 
     def __init__(self, tol: float) -> None:
         self.tol, self.rounds, self.next_look = tol, 0, FIRST_LOOK
-        self.best_gap = self.gap_to_beat = np.inf
+        self.least_violation = self.to_beat = np.inf
         self.last_dual = -np.inf
 
-    def sees_no_progress(self, iterate: Iterate, gap: float) -> bool:
-        self.rounds, self.best_gap = self.rounds + 1, min(self.best_gap, gap)
+    def sees_no_progress(self, iterate: Iterate, violation: float) -> bool:
+        self.rounds, self.least_violation = self.rounds + 1, min(self.least_violation, violation)
         if self.rounds < self.next_look:
             return False
         _, _, squares, dual = iterate.totals()
-        if self.best_gap > self.gap_to_beat:
+        if self.least_violation > self.to_beat:
             resolution = (
                 np.finfo(float).eps
                 * np.sqrt(squares)
-                * np.abs(_sample(iterate.gram, iterate.problem)).max()
+                * np.abs(sample(iterate.gram, iterate.problem.samples)).max()
             )
             hopeless = resolution > self.tol and self.rounds >= HOPELESS_AFTER
             if hopeless or dual - self.last_dual <= LEAST_GAIN * abs(dual):
                 return True
-        self.next_look, self.gap_to_beat, self.last_dual = 2 * self.rounds, self.best_gap / 2, dual
+        self.next_look, self.to_beat, self.last_dual = (
+            2 * self.rounds,
+            self.least_violation / 2,
+            dual,
+        )
         return False
-
-
-def _sample(gram: Gram, problem: Problem) -> np.ndarray:
-    some = problem.samples[:: -(-len(problem.samples) // 128)]
-    return gram.exact.block(some, some)
 
 
 class MarginWatch:
     """Without upper bounds, b grows for ever if the classes overlap or the kernel is indefinite."""
 
-    def __init__(self, gram: Gram, problem: Problem) -> None:
-        K = _sample(gram, problem)
+    def __init__(self, gram: Gram, problem: Problems) -> None:
+        K = sample(gram, problem.samples)
         self.radius = np.sqrt(np.abs(K.diagonal()[:, None] + K.diagonal() - 2 * K).max()) / 2
         self.features, self.patience = gram.features, 1.0
 
     def check(self, iterate: Iterate) -> None:
         count, absolute, _, dual = iterate.totals()
+        if not count:
+            return
         if iterate.problem.cost is not None:
-            if not dual < RUNAWAY * iterate.problem.cost.max():
+            ran_away = not dual < RUNAWAY * iterate.problem.cost.max()
+            if ran_away and not is_semidefinite(iterate.gram, iterate.problem.samples):
                 raise ValueError(
                     "The problem has no optimum: slack_power above 1 needs a positive "
                     "semidefinite kernel, or a smaller C. See kernels.check_mercer."

@@ -2,41 +2,39 @@
 
 import numpy as np
 
-from widemargin.solvers.formulations import filled
-from widemargin.solvers.problem import Problem
+from widemargin.solvers.problem import Problems
 
 Array = np.ndarray
 MOST_GROWTH = 20  # after a larger rise of C, most variables will have left their bounds
 
 
-def resumed(problem: Problem, guess: Array | None) -> Problem:
-    """The problem, starting from the solution of one like it, whose C or nu may have differed.
+def resumed(problems: Problems, guess: Array | None) -> Problems:
+    """The problems, starting from the solution of some like them, whose C or nu may have differed.
 
     The guess is scaled so that the variables that sat on a bound sit on the new one.
     """
     if guess is None or not guess.any():
-        return problem
-    share = np.abs(guess) / (problem.upper - problem.lower)
-    on_bound, total = share > (1 - 1e-9) * share.max(), np.abs(problem.start).sum()
+        return problems
+    share = np.abs(guess) / (problems.upper - problems.lower)
+    most = np.maximum.reduceat(share, problems.edges[:-1:2])
+    on_bound = share > (1 - 1e-9) * problems.spread(most)
+    total, before = np.abs(problems.totals).reshape(-1, 2).sum(axis=1), problems.sums(abs(guess))
     # Up to two variables may share the largest value without any bound.
-    if np.count_nonzero(on_bound) > 2 and (total or share.max() * MOST_GROWTH >= 1):
-        bounds = np.where(guess > 0, problem.upper, problem.lower)
-        guess = np.where(on_bound, bounds, guess / share.max())
-    elif total:  # nu fixes it
-        guess = guess * (total / np.abs(guess).sum())
-    return rebalanced(problem, guess)
+    bounded = (problems.sums(1 * on_bound) > 2) & ((total > 0) | (most * MOST_GROWTH >= 1))
+    with np.errstate(divide="ignore", invalid="ignore"):  # in the branches that are not taken
+        factor = np.where(bounded, 1 / most, np.where(total * before > 0, total / before, 1))
+    bounds = np.where(guess > 0, problems.upper, problems.lower)
+    start = np.where(on_bound & problems.spread(bounded), bounds, guess * problems.spread(factor))
+    return problems._replace(start=start, gradient=None)
 
 
-def rebalanced(problem: Problem, guess: Array) -> Problem:
-    """The problem, starting from `guess` with its sums restored by as few variables as may be.
+def grown(problems: Problems, b: Array, gradient: Array, ratio: float) -> Problems:
+    """The problems, starting from their solution at a C that was `ratio` times smaller.
 
-    Every variable that leaves a bound costs a step and a row of the kernel to bring back.
+    It is scaled with C if that improves it, as it does when most of it is bounded. Its gradient
+    follows with no kernel value.
     """
-    b = np.clip(guess, problem.lower, problem.upper)
-    for group in problem.groups:
-        part, lower, upper = b[group], problem.lower[group], problem.upper[group]
-        excess = part.sum() - problem.start[group].sum()
-        room = np.minimum(part - lower if excess > 0 else upper - part, abs(excess))
-        order = np.lexsort((part == 0, (part == lower) | (part == upper)))
-        part[order] -= np.sign(excess) * filled(room[order], abs(excess))
-    return problem.started_near(b)
+    fitted = problems.target - gradient
+    gains = problems.sums(b * problems.target) > problems.sums(b * fitted) * (1 + ratio) / 2
+    factor = problems.spread(np.where(gains, ratio, 1.0))
+    return problems._replace(start=factor * b, gradient=problems.target - factor * fitted)

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from widemargin.gram.held import HeldGram
 from widemargin.solvers.dual.iterate import Iterate
+from widemargin.solvers.dual.selection import choose
+from widemargin.solvers.dual.smo import LARGEST
 
 Array = np.ndarray
 
 WHOLE = 1280  # a problem up to this size may be its own working set
 WHOLE_AT_FIRST = 384  # plus four times the support vectors, which predict the entries needed
 NEWCOMERS = 256
-LARGEST = 2048  # SMO's tags can tell no more apart
 SUBSAMPLE = 1 / 3
 SUBSAMPLE_FROM = 1000
 NEAR_SHARE = 0.3  # for each variable that needs work, this many near ones stay active
@@ -22,18 +22,17 @@ SHRINK_AT_MOST = 8  # times; a level in between catches violators for less than 
 def is_whole(iterate: Iterate) -> bool:
     if iterate.size > WHOLE:
         return False
-    held = isinstance(iterate.gram, HeldGram)
-    return held or iterate.size <= WHOLE_AT_FIRST + 4 * iterate.support_size
+    return bool(iterate.gram.in_memory) or iterate.size <= WHOLE_AT_FIRST + 4 * iterate.support_size
 
 
 def gains_by_subsample(iterate: Iterate) -> bool:
     """Whether a cold start should solve a random part first, whose function tells the rest apart.
 
-    Cached rows are dear and kept whole, so there the part's passing support vectors would cost
+    Cached rows are expensive and kept whole, so there the part's passing support vectors would cost
     more than they save.
     """
     gram = iterate.gram
-    plain = iterate.shortlist is None and not (gram.dear or isinstance(gram, HeldGram))
+    plain = iterate.shortlist is None and not gram.expensive and not is_whole(iterate)
     return plain and iterate.size > SUBSAMPLE_FROM and not iterate.b.any()
 
 
@@ -66,10 +65,8 @@ def active(iterate: Iterate) -> Array | None:
     return chosen.nonzero()[0]
 
 
-def block(iterate: Iterate, seed: int) -> Array:
-    """The free variables, since they all move together, and the worst violators."""
-    free = iterate.free()
-    new = min(max(NEWCOMERS, len(free) // 2, iterate.support_size // 8), LARGEST // 4)
-    if len(free) + new > LARGEST:
-        free = np.random.default_rng(seed).permutation(free)[: LARGEST - new]
-    return np.sort(np.concatenate([free, iterate.worst(new, free)]))
+def block(iterate: Iterate) -> Array:
+    """The free variables and the worst violators. Follows `iterate.violation`."""
+    new = min(max(NEWCOMERS, len(iterate.free()) // 2, iterate.support_size // 8), LARGEST // 4)
+    chosen = np.empty(iterate.size + 1, np.int64)
+    return chosen[: choose(*iterate.state, iterate.limits, LARGEST - new, new, chosen)]

@@ -43,6 +43,8 @@ class ClusterFeatures:
 class ClusterSums:
     """`Sums`, from a `RowSums` for each partition. Every step makes new ones."""
 
+    u = None  # it stays on the workers
+
     def __init__(self, features: ClusterFeatures, states: list[Future]) -> None:
         self.X, self.parts, self.states = features.X, features.parts, states
 

@@ -14,11 +14,17 @@ import numpy as np
 from scipy.linalg import null_space
 
 from widemargin._runtime.jit import compiled, inner
-from widemargin.solvers.linear.descent import DESCENT_ROUNDS, sweep_active
+from widemargin.solvers.linear.descent import (
+    LEAST_VISITS,
+    ROUND_GAIN,
+    ROUND_PASSES,
+    ROUND_SWEEPS,
+    shuffle,
+)
 from widemargin.solvers.linear.matrix import Matrix, Packed, add_row, dot_row
 from widemargin.solvers.linear.newton import newton
+from widemargin.solvers.linear.pace import Pace
 from widemargin.solvers.linear.penalty import Penalty
-from widemargin.solvers.linear.solve import suits_newton
 from widemargin.solvers.linear.sums import (
     TIGHTENING,
     WIDEST_HESSIAN,
@@ -134,8 +140,8 @@ def crammer_singer(
     watch.finish_small(matrix.shape)
     penalty = Penalty(matrix.shape[1] * classes, [0.0] * (classes * free))
     share, point = np.zeros_like(joint.label), Point(np.zeros_like(penalty.ridge), 1.0, 1.0)
-    if not (watch.exact or suits_newton(matrix, classes)):
-        point = _descend(joint, penalty, share, np.random.default_rng(seed), watch)
+    if (pace := Pace(matrix, 1, classes)).worth_starting:
+        point = _descend(joint, penalty, share, seed, watch, pace)
     if not watch.reason and point.relative_gap > watch.goal:
         point = newton(JointSums(joint, share), penalty, point.w, watch)
     W = point.w.reshape(-1, classes).T
@@ -143,30 +149,29 @@ def crammer_singer(
 
 
 def _descend(
-    joint: Joint, penalty: Penalty, share: np.ndarray, rng: np.random.Generator, watch: Watch
+    joint: Joint, penalty: Penalty, share: np.ndarray, seed: int, watch: Watch, pace: Pace
 ) -> Point:
     """Coordinate descent on one row's shares at a time, among the classes that are in play."""
     matrix, codes, cost = joint.matrix, joint.codes, joint.cost
     W = np.zeros((share.shape[1], matrix.shape[1]))
 
-    def sweep(order: np.ndarray) -> float:
-        return _sweep(matrix.packed, order, (codes, cost, matrix.squared_norms), in_play, share, W)
-
-    def recentre() -> None:
-        if joint.free:
-            W[:, -1] -= matrix.X[0, -1] * (cost @ share)
-
+    rows, constant = (codes, cost, matrix.squared_norms), matrix.packed[0][-1] * joint.free
     while True:
         w = W.T.ravel()
         excess = joint.excess(w)
         totals = joint.totals(excess, joint.feasible(share))
         gap = totals.slackness + penalty.misfit(w - totals.pull)
         point = Point(w, penalty.value(w) + totals.loss, gap)
-        if watch.iterations >= DESCENT_ROUNDS or not watch.proceed(point):
+        if pace.crawls(point, watch) or not watch.proceed(point):
             return point
         in_play = excess >= np.where(joint.held(share), excess, np.inf).min(axis=1, keepdims=True)
         active = np.flatnonzero(in_play.sum(axis=1) > 1)
-        sweep_active(sweep, recentre, active, matrix, point, watch, rng)
+        enough = max(ROUND_GAIN * point.gap, watch.goal * point.primal / 2)
+        visits = max(ROUND_PASSES * len(cost), 4 * LEAST_VISITS) if watch.iterations > 1 else 0
+        fixed = matrix.packed, rows, constant, in_play, share, W, active
+        pace.visits += (
+            _sweeps(*fixed, enough, visits, seed + watch.iterations) + 2 * len(cost) + LEAST_VISITS
+        )
 
 
 def _centred(values: np.ndarray, held: np.ndarray) -> np.ndarray:
@@ -200,22 +205,40 @@ def _project_rows(shares: np.ndarray, codes: np.ndarray) -> None:
 
 
 @compiled(reorder=True)
-def _sweep(
-    X: Packed, order: np.ndarray, rows: tuple, in_play: np.ndarray, share: np.ndarray, W: np.ndarray
-) -> float:
+def _sweeps(
+    X: Packed, rows: tuple, constant: float, in_play: np.ndarray, share: np.ndarray, W: np.ndarray,
+    active: np.ndarray, enough: float, most: int, seed: int,
+) -> int:  # fmt: skip
+    """As `descent._sweeps`, with the classes in play packed to the front of each row's vectors."""
     codes, cost, squared_norms = rows
-    excess, best, slackness = np.empty(len(W)), np.empty(len(W)), 0.0
-    for i in order:
+    excess, best, totals = np.empty(len(W)), np.empty(len(W)), np.zeros(len(W))
+    classes, state, visits = np.empty(len(W), np.int64), np.uint64(seed), 0
+    for i in range(len(share)):
         for c in range(len(W)):
-            excess[c] = dot_row(X, i, W[c]) + (c != codes[i]) if in_play[i, c] else -np.inf
-        worst, curvature = excess.max(), cost[i] * squared_norms[i] + 1e-100
+            totals[c] += cost[i] * share[i, c]
+    for _ in range(ROUND_SWEEPS):
+        state, slackness = shuffle(active, state), 0.0
+        for i in active:
+            count, own, worst = np.int64(0), np.int64(0), -np.inf
+            for c in range(len(W)):
+                if in_play[i, c] or c == codes[i]:
+                    own = count if c == codes[i] else own
+                    classes[count], excess[count] = c, dot_row(X, i, W[c]) + (c != codes[i])
+                    worst, count = max(worst, excess[count]), count + 1
+            curvature = cost[i] * squared_norms[i] + 1e-100
+            for k in range(count):
+                best[k] = share[i, classes[k]] + (excess[k] - worst) / curvature
+                slackness += cost[i] * (share[i, classes[k]] + (k == own)) * (worst - excess[k])
+            _project(best[:count], own)
+            for k in range(count):
+                change = cost[i] * (best[k] - share[i, classes[k]])
+                if change != 0:
+                    add_row(X, i, -change, W[classes[k]])
+                    share[i, classes[k]] = best[k]
+                    totals[classes[k]] += change
         for c in range(len(W)):
-            best[c] = share[i, c] + (excess[c] - worst) / curvature
-            if in_play[i, c]:
-                slackness += cost[i] * (share[i, c] + (c == codes[i])) * (worst - excess[c])
-        _project(best, codes[i])
-        for c in range(len(W)):
-            if best[c] != share[i, c]:
-                add_row(X, i, cost[i] * (share[i, c] - best[c]), W[c])
-                share[i, c] = best[c]
-    return slackness
+            W[c, -1] -= constant * totals[c]
+        visits += len(active)
+        if slackness <= enough or visits + len(active) > most:
+            break
+    return visits

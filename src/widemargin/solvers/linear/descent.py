@@ -1,96 +1,200 @@
-"""Coordinate descent in the dual, whose steps cost one row each however many features there are.
+"""Descent in the dual, whose steps cost one row each however many features there are.
 
+Coordinate steps find which variables are free, and conjugate gradients then move those together.
 A free intercept enters as a penalised one whose centre follows it (the method of multipliers).
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
-from widemargin._runtime.jit import compiled
-from widemargin.solvers.linear.loss import Loss, balanced, response, row_totals
-from widemargin.solvers.linear.matrix import Matrix, Packed, add_row, dot_row, spans
+from widemargin._runtime.jit import compiled, inner
+from widemargin.solvers.linear.loss import Loss, response, row_totals
+from widemargin.solvers.linear.matrix import Matrix, Packed, add_row, dot_row
+from widemargin.solvers.linear.pace import Pace
 from widemargin.solvers.linear.penalty import Penalty
 from widemargin.solvers.linear.watch import Point, Watch
 
-CALL_ENTRIES = 1 << 21  # Ctrl-C is heard between compiled calls
-DESCENT_ROUNDS = 60
-ROUND_PASSES = 3
-ROUND_SWEEPS = 100
+Array = np.ndarray
+ROUND_PASSES, ROUND_SWEEPS = 3, 100
+ROUND_GAIN = 1 / 30
+LEAST_VISITS = 3000  # in a round, so that it outweighs the call
+FEWEST_ITERATIONS = 6  # of conjugate gradients; with fewer, coordinate steps gain more
 
 
 def dual_descent(
-    matrix: Matrix, loss: Loss, penalty: Penalty, rng: np.random.Generator, watch: Watch
-) -> tuple[Point, np.ndarray]:
-    """The point and the u that it reaches before it is time for Newton's method."""
-    u, w = np.zeros(matrix.shape[0]), np.zeros(matrix.shape[1])
+    matrix: Matrix, loss: Loss, penalty: Penalty, w: Array, u: Array, seed: int, watch: Watch,
+    pace: Pace,
+) -> Point:  # fmt: skip
+    """Improve u in place, until it is done or crawls. Only the intercept of w is used."""
+    count, free = matrix.shape[0], bool(penalty.free)
     rows = loss.low, loss.high, loss.cost, matrix.squared_norms
-    constant = matrix.X[0, -1]
-
-    def sweep(order: np.ndarray) -> float:
-        return _sweep(matrix.packed, order, rows, loss.power, loss.limit, u, w)
-
-    def recentre() -> None:
-        if penalty.free:
-            w[-1] += constant * (loss.cost @ u)
-
+    constant = matrix.packed[0][-1] if free else 0.0
+    # The multiplier must be able to move the intercept in a few sweeps, even under a small C.
+    pull = max(0.0, 4 * loss.spread / loss.cost.sum() - constant**2) if free else 0.0
+    w, intercept = matrix.combine(loss.cost * u), w[-1]
+    w[-1] = intercept if free else w[-1]
+    active, figures = np.empty(count, np.int64), np.empty(2)
+    fixed = matrix.packed, rows, loss.power, constant, u, w
     while True:
-        scores = matrix.scores(w)
-        feasible = u * balanced(loss.cost * u) if penalty.free else u
-        total, slackness = loss.totals(scores, feasible)
-        misfit = penalty.misfit(w - matrix.combine(loss.cost * feasible))
-        point = Point(w, penalty.value(w) + total, slackness + misfit)
-        if watch.iterations >= DESCENT_ROUNDS or not watch.proceed(point):
-            return point, u
-        side = (scores < loss.low).astype(float) - (scores > loss.high)
-        settled = (u == side) & ((side == 0) | (loss.power == 1))
-        active = np.flatnonzero(~settled)
-        sweep_active(sweep, recentre, active, matrix, point, watch, rng)
+        size = _assess(*fixed, active, figures)
+        point = Point(w, *figures.tolist())
+        if pace.crawls(point, watch) or not watch.proceed(point):
+            return point
+        enough = max(ROUND_GAIN * point.gap, watch.goal * point.primal / 2)
+        visits = max(ROUND_PASSES * count * (watch.iterations > 1), LEAST_VISITS // 2)
+        spent = _sweeps(*fixed, pull, active[:size], enough, visits, seed + watch.iterations)
+        spent += _conjugate_gradients(*fixed, active[:size], enough, max(visits, LEAST_VISITS))
+        pace.visits += 2 * count + spent + LEAST_VISITS / 4
 
 
-def sweep_active(
-    sweep: Callable[[np.ndarray], float],
-    recentre: Callable[[], None],
-    active: np.ndarray,
-    matrix: Matrix,
-    point: Point,
-    watch: Watch,
-    rng: np.random.Generator,
-) -> None:
-    """Visit the active rows in random orders, until they show a small gap or the round is spent."""
-    count = matrix.shape[0]
-    enough = max(point.gap / 30, watch.goal * point.primal / 2)
-    calls = spans(len(active), max(1, CALL_ENTRIES * count // matrix.entries))
-    sweeps = ROUND_PASSES * count // max(1, len(active)) if watch.iterations > 1 else 1
-    for _ in range(min(ROUND_SWEEPS, sweeps)):
-        rng.shuffle(active)
-        slackness = sum(sweep(active[span]) for span in calls)
-        recentre()
-        if slackness <= enough:
-            break
+@inner
+def shuffle(order: Array, state: np.uint64) -> np.uint64:
+    """Fisher and Yates's, on a linear congruential generator whose state is passed along."""
+    for k in range(len(order) - 1, 0, -1):
+        state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+        other = (state >> np.uint64(32)) * np.uint64(k + 1) >> np.uint64(32)
+        order[k], order[other] = order[other], order[k]
+    return state
+
+
+@compiled(reorder=True)
+def _assess(
+    X: Packed, rows: tuple, power: int, constant: float, u: Array, w: Array, active: Array,
+    figures: Array,
+) -> int:  # fmt: skip
+    """Write the objective and the duality gap, and list the rows whose u may move."""
+    low, high, cost, _ = rows
+    up = down = 0.0
+    for i in range(len(u)):
+        up, down = up + cost[i] * max(u[i], 0.0), down + cost[i] * max(-u[i], 0.0)
+    # A free intercept needs β to sum to zero, so the heavier sign is scaled down.
+    ups = down / up if constant and up > down else 1.0
+    downs = up / down if constant and down > up else 1.0
+    misfit, loss, slackness, size = w.copy(), 0.0, 0.0, 0
+    for i in range(len(u)):
+        score = dot_row(X, i, w)
+        below, above, feasible = (
+            low[i] - score,
+            score - high[i],
+            u[i] * (ups if u[i] > 0 else downs),
+        )
+        row_loss, row_slackness = row_totals(below, above, power, feasible)
+        loss, slackness = loss + cost[i] * row_loss, slackness + cost[i] * row_slackness
+        if feasible:
+            add_row(X, i, -cost[i] * feasible, misfit)
+        side = 1.0 * (below > 0) - (above > 0)
+        active[size] = i
+        size += (u[i] != side) | ((side != 0) & (power == 2))
+    for k in range(np.uint64(len(w) - (constant != 0))):
+        loss, slackness = loss + w[k] ** 2 / 2, slackness + misfit[k] ** 2 / 2
+    figures[0], figures[1] = loss, slackness
+    return size
 
 
 @compiled(reorder=True, allocates=False)
-def _sweep(
-    X: Packed,
-    order: np.ndarray,
-    rows: tuple,
-    power: int,
-    limit: float,
-    u: np.ndarray,
-    w: np.ndarray,
-) -> float:
-    """Make each u in turn the best. Returns the slackness that the rows showed."""
+def _sweeps(
+    X: Packed, rows: tuple, power: int, constant: float, u: Array, w: Array, pull: float,
+    active: Array, enough: float, most: int, seed: int,
+) -> int:  # fmt: skip
+    """Make each u in turn the best, until the rows show little slackness. Returns the visits.
+
+    `pull` is added to the square of the constant feature.
+    """
     low, high, cost, squared_norms = rows
     own = 0.5 if power == 2 else 1e-100  # the loss's curvature in u; a row may be all zeros
-    slackness = 0.0
-    for i in order:
-        score = dot_row(X, i, w)
-        below, above = low[i] - score, score - high[i]
-        slackness += cost[i] * row_totals(below, above, power, u[i])[1]
-        shared = cost[i] * squared_norms[i]
-        best = response(below, above, u[i] * (shared / (shared + own)), 1 / (shared + own), limit)
-        if best != u[i]:
-            add_row(X, i, cost[i] * (best - u[i]), w)
-            u[i] = best
-    return slackness
+    limit, state, total, visits = 1.0 if power == 1 else np.inf, np.uint64(seed), 0.0, 0
+    for i in range(len(u)):
+        total += cost[i] * u[i]
+    for _ in range(ROUND_SWEEPS):
+        state, slackness = shuffle(active, state), 0.0
+        for i in active:
+            score = dot_row(X, i, w)
+            below, above = low[i] - score, score - high[i]
+            slackness += cost[i] * row_totals(below, above, power, u[i])[1]
+            shared = cost[i] * (squared_norms[i] + pull)
+            best = response(
+                below, above, u[i] * (shared / (shared + own)), 1 / (shared + own), limit
+            )
+            if best != u[i]:
+                change, u[i] = cost[i] * (best - u[i]), best
+                add_row(X, i, change, w)
+                total += change
+                if pull:
+                    w[-1] += change * pull / constant
+        if constant:
+            w[-1] += total * (constant + pull / constant)
+        visits += len(active)
+        if slackness <= enough or visits + len(active) > most:
+            break
+    return visits
+
+
+@compiled(reorder=True)
+def _conjugate_gradients(
+    X: Packed, rows: tuple, power: int, constant: float, u: Array, w: Array, active: Array,
+    enough: float, most: int,
+) -> int:  # fmt: skip
+    """Solve for the free variables, leaving each that meets a bound there. Returns the visits.
+
+    With a free intercept, their sum is first put right and then kept, and the intercept takes up
+    the mean of their residuals.
+    """
+    low, high, cost, _ = rows
+    own, limit = (0.5, np.inf) if power == 2 else (0.0, 1.0)
+    free, size, total = np.empty(len(active), np.int64), 0, 0.0
+    for i in range(len(u)):
+        total += cost[i] * u[i]
+    for i in active:
+        free[size] = i
+        size += (u[i] != 0) & (abs(u[i]) < limit)
+    if 2 * size * FEWEST_ITERATIONS > most:
+        return 0
+    work, turn = np.zeros((3, size)), np.empty(len(w))
+    residual, direction, product = work[0], work[1], work[2]
+    for k in range(size):
+        i = free[k]
+        residual[k] = (low[i] if u[i] > 0 else high[i]) - dot_row(X, i, w) - own * u[i]
+        direction[k] = -total / size
+    visits, squares, repairs = size, 0.0, constant != 0
+    while size and visits < most:
+        if not repairs:
+            mean = slackness = 0.0
+            if constant:
+                for k in range(size):
+                    mean += residual[k] / size
+                w[-1] += mean / constant
+            before, squares = squares, 0.0
+            for k in range(size):
+                residual[k] -= mean
+                squares += residual[k] ** 2
+                slackness += cost[free[k]] * (residual[k] ** 2 if own else abs(residual[k]) / 2)
+            if slackness <= enough / 10 or not squares:
+                break
+            for k in range(size):
+                direction[k] = residual[k] + (squares / before * direction[k] if before else 0.0)
+        for t in range(len(turn)):
+            turn[t] = 0.0
+        for k in range(size):
+            add_row(X, free[k], direction[k], turn)
+        turn[-1] *= not constant
+        curvature, room, first = 0.0, np.inf, 0
+        for k in range(size):
+            i = free[k]
+            product[k] = dot_row(X, i, turn) + own * direction[k] / cost[i]
+            curvature += direction[k] * product[k]
+            way = cost[i] * (limit - abs(u[i]) if direction[k] * u[i] > 0 else abs(u[i]))
+            if way < room * abs(direction[k]):
+                room, first = way / abs(direction[k]), k
+        step = min(room, 1.0 if repairs else squares / curvature if curvature > 0 else np.inf)
+        if step == np.inf:
+            break
+        bound = np.sign(u[free[first]]) * (direction[first] * u[free[first]] > 0)
+        for k in range(size):
+            u[free[k]] += step * direction[k] / cost[free[k]]
+            residual[k] -= step * product[k]
+        for t in range(len(turn)):
+            w[t] += step * turn[t]
+        visits, repairs = visits + 2 * size + len(w) * len(u) // len(X[0]), False
+        if step == room:
+            size, u[free[first]], squares = size - 1, bound, 0.0
+            free[first], residual[first] = free[size], residual[size]
+    return visits

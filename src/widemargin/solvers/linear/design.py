@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from widemargin.solvers.linear.matrix import Matrix, by_density, radius
+from widemargin._runtime.jit import compiled
+from widemargin.solvers.linear.matrix import Matrix, Packed, by_density, pack, radius
 from widemargin.solvers.linear.penalty import Penalty
 
 MOST_FEATURES = 1 << 28  # each of a few vectors of weights then takes 2 GB
@@ -48,26 +49,58 @@ def centre(X: Any) -> tuple[np.ndarray, float]:
     It holds each mean that exceeds its column's spread. Such a column is mostly non-zero.
     """
     count, length = X.shape[0], radius(X)
-    mean = np.ones(count) @ X / count
     if sparse.issparse(X):
-        squares = np.bincount(X.indices, X.data**2, X.shape[1])
+        mean, squares = (np.bincount(X.indices, X.data**p, X.shape[1]) / count for p in (1, 2))
     else:
-        squares = np.einsum("ij,ij->j", X, X)
-    shift = np.where(2 * mean**2 > squares / count, mean, 0.0)
-    return shift, radius(_shifted(X[:: 1 + count // 1000], shift)) if shift.any() else length
+        mean, squares = np.ones(count) @ X / count, np.einsum("ij,ij->j", X, X) / count
+    shift = np.where(2 * mean**2 > squares, mean, 0.0)
+    left = (squares - shift**2).sum()
+    if left > 1e-6 * length**2:
+        return shift, float(np.sqrt(left))
+    sample = X[:: 1 + count // 1000]  # the difference has lost its digits
+    return shift, radius(extended(sample, shift, np.empty((sample.shape[0], 0))))
 
 
 def extended(X: Any, shift: np.ndarray, columns: np.ndarray) -> Any:
     """X less the shift, followed by more columns."""
-    if sparse.issparse(X):
-        return sparse.hstack([_shifted(X, shift), sparse.csr_array(columns)], format="csr")
-    both = np.hstack([X, columns])
-    both[:, : len(shift)] -= shift
-    return both
-
-
-def _shifted(X: Any, shift: np.ndarray) -> Any:
+    (count, width), moved = X.shape, shift.nonzero()[0]
     if not sparse.issparse(X):
-        return X - shift
-    offsets = sparse.csr_array(np.ones((X.shape[0], 1))) @ sparse.csr_array(shift[None])
-    return X - offsets.sorted_indices() if offsets.nnz else X
+        both = np.empty((count, width + columns.shape[1]))
+        np.subtract(X, shift, out=both[:, :width])
+        both[:, width:] = columns
+        return both
+    room = X.nnz + count * len(moved) + columns.size
+    values, indices, starts = (
+        np.empty(room),
+        np.empty(room, np.int32),
+        np.zeros(count + 1, np.int64),
+    )
+    _extend(pack(X), shift, moved, columns, values, indices, starts)
+    parts = (
+        values[: starts[-1]],
+        indices[: starts[-1]],
+        starts.astype(np.int32 if room < 2**31 else np.int64),
+    )
+    return sparse.csr_array(parts, shape=(count, width + columns.shape[1]))
+
+
+@compiled(allocates=False)
+def _extend(
+    X: Packed, shift: np.ndarray, moved: np.ndarray, columns: np.ndarray, values: np.ndarray,
+    indices: np.ndarray, starts: np.ndarray,
+) -> None:  # fmt: skip
+    """Merge each sorted row with the `moved` columns. Zeros are written and then overwritten."""
+    count = 0
+    for row in range(len(columns)):
+        k, end, m = X[2][row], X[2][row + 1], 0
+        while k < end or m < len(moved):
+            column = min(
+                X[1][k] if k < end else len(shift), moved[m] if m < len(moved) else len(shift)
+            )
+            stored = k < end and X[1][k] == column
+            values[count], indices[count] = (X[0][k] if stored else 0.0) - shift[column], column
+            k, m, count = k + stored, m + (shift[column] != 0), count + (values[count] != 0)
+        for extra in range(columns.shape[1]):
+            values[count], indices[count] = columns[row, extra], len(shift) + extra
+            count += values[count] != 0
+        starts[row + 1] = count

@@ -8,7 +8,6 @@ import numpy as np
 from scipy import sparse
 
 from widemargin._runtime.jit import compiled
-from widemargin.solvers.linear.descent import CALL_ENTRIES
 from widemargin.solvers.linear.loss import Loss, balanced
 from widemargin.solvers.linear.matrix import Matrix, Packed, by_density, spans
 from widemargin.solvers.linear.newton import IDLE_STEPS, ROUNDING, line_minimum
@@ -16,6 +15,7 @@ from widemargin.solvers.linear.penalty import inverse
 from widemargin.solvers.linear.sums import Implicit, RowSums
 from widemargin.solvers.linear.watch import Point, Watch
 
+CALL_ENTRIES = 1 << 21  # Ctrl-C is heard between compiled calls
 STAGE = 10.0
 STAGE_GAP = 0.3
 SWEEPS = 10

@@ -24,6 +24,7 @@ POWERS = {
     "epsilon_insensitive": 1,
     "squared_epsilon_insensitive": 2,
 }
+LOWS, HIGHS = np.array([[-np.inf, 1.0], [-1.0, np.inf]])  # of the hinge, by side
 
 
 class Loss(NamedTuple):
@@ -35,7 +36,7 @@ class Loss(NamedTuple):
     @classmethod
     def hinge(cls, positive: np.ndarray, cost: np.ndarray, power: int) -> Self:
         side = positive.view(np.uint8)
-        return cls(np.take([-np.inf, 1.0], side), np.take([-1.0, np.inf], side), cost, power)
+        return cls(LOWS.take(side), HIGHS.take(side), cost, power)
 
     @classmethod
     def tube(cls, y: np.ndarray, epsilon: float, cost: np.ndarray, power: int) -> Self:
@@ -46,6 +47,11 @@ class Loss(NamedTuple):
     def limit(self) -> float:
         """The bound on |u|."""
         return 1.0 if self.power == 1 else np.inf
+
+    @property
+    def spread(self) -> float:
+        """The distance from its interval at which a row's u is of full size."""
+        return float(np.ptp(self.edges())) / 2 if self.power == 1 else 0.5
 
     def edges(self) -> np.ndarray:
         """A finite end of each interval."""
@@ -95,7 +101,8 @@ def row_totals(below: float, above: float, power: int, u: float) -> tuple[float,
     gain = u * (below if u > 0 else 0.0) - u * (above if u < 0 else 0.0)
     if power == 1:
         return distance, distance - gain
-    return distance * distance, distance * distance - gain + u * u / 4
+    # As a sum of terms that are not negative, so that it keeps its digits near the optimum.
+    return distance * distance, (distance - abs(u) / 2) ** 2 + (abs(u) * distance - gain)
 
 
 @compiled(reorder=True, allocates=False)

@@ -5,7 +5,7 @@ a `RowSums` for each.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -140,6 +140,13 @@ class RowSums:
 
     def _rows(self) -> tuple[np.ndarray, ...]:
         return self.below, self.above, self.along, self.anchor, self.loss.cost
+
+
+def sums_over(features: Any, loss: Loss, stiffness: float, u: np.ndarray | None) -> Any:
+    """Features on a cluster make their own `Sums`, whose u stays on the workers."""
+    if hasattr(features, "sums"):
+        return features.sums(loss, stiffness)
+    return RowSums(features, loss, stiffness, u)
 
 
 def first_stiffness(spread: float, cost: np.ndarray, radius: float) -> float:

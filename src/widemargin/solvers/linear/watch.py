@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from widemargin._runtime.threads import parallel_map
+from widemargin.solvers import routing
 from widemargin.solvers.budget import Budget
 from widemargin.solvers.certificate import Certificate, StopReason
 
 EXACT = 1e-13  # a relative gap at which only rounding is left
-SMALL_ROWS, SMALL_WIDTH = 1000, 128
 
 
 class Point(NamedTuple):
@@ -35,16 +35,18 @@ class Watch:
     max_iter: int
     halt: Callable[[int, Point], StopReason | None] = lambda iteration, point: None
     exact: bool = False  # whether to go on past `tol` until only rounding is left
+    floor: float = EXACT
     iterations: int = 0
     reason: StopReason | None = None
 
     @property
     def goal(self) -> float:
-        return min(self.tol, EXACT) if self.exact else self.tol
+        return min(self.tol, self.floor) if self.exact else self.tol
 
     def finish_small(self, shape: tuple[int, int]) -> None:
         """Solve a small problem exactly, which costs next to nothing."""
-        self.exact |= shape[0] <= SMALL_ROWS and shape[1] <= SMALL_WIDTH
+        rows, width = routing.LINEAR_POLISH_SHAPE
+        self.exact |= shape[0] <= rows and shape[1] <= width
 
     def proceed(self, point: Point) -> bool:
         """Whether to take another step from this point."""

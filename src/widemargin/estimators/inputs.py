@@ -1,0 +1,69 @@
+"""Checking parameters, rows and targets, which takes scikit-learn longer than a small fit takes.
+
+Whatever would plainly pass is let through. All else goes to scikit-learn, for its messages.
+"""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+from sklearn.utils import assert_all_finite
+from sklearn.utils.validation import _check_y, check_consistent_length, validate_data
+
+from widemargin.kernels.rows import Rows, canonical
+
+PLAIN = frozenset([type(None), bool, int, float, str])
+MOST_REMEMBERED = 1024
+_valid: set[tuple] = set()
+
+
+def check_parameters(estimator: Any) -> None:
+    """Plain values that have passed once pass again."""
+    values = [getattr(estimator, name) for name in _names(estimator.__class__)]
+    kinds = [*map(type, values)]
+    key = (type(estimator), *kinds, *values) if PLAIN.issuperset(kinds) else None
+    if key not in _valid:
+        estimator._validate_params()
+        if len(_valid) > MOST_REMEMBERED:
+            _valid.clear()
+        if key:
+            _valid.add(key)
+
+
+def checked_numbers(estimator: Any, X: Any, *, reset: bool, order: str | None = "C") -> Rows:
+    """Finite float64 rows, dense or CSR, whose width and names are recorded or compared."""
+    if _is_ready(X, 2) and not hasattr(estimator, "feature_names_in_"):
+        if reset:
+            estimator.n_features_in_ = X.shape[1]
+        if X.shape[1] == getattr(estimator, "n_features_in_", None):
+            return X if order is None else np.ascontiguousarray(X)
+    checks = {"dtype": np.float64, "order": order, "accept_sparse": "csr"}
+    return canonical(validate_data(estimator, X, reset=reset, **checks))
+
+
+def checked_target(estimator: Any, X: Rows, y: Any, **checks: Any) -> np.ndarray:
+    if y is None:
+        raise ValueError(
+            f"{type(estimator).__name__} requires y to be passed, but the target y is None."
+        )
+    if not _is_ready(y, 1):
+        if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biuU"):
+            y = _check_y(y, estimator=estimator, **checks)
+        if checks.get("y_numeric"):  # None and "nan" show only once they are numbers
+            y = y.astype(np.float64, copy=False)
+            assert_all_finite(y, input_name="y")
+    if len(y) != X.shape[0]:
+        check_consistent_length(X, y)
+    return y
+
+
+def _is_ready(X: Any, ndim: int) -> bool:
+    if not (type(X) is np.ndarray and X.ndim == ndim and X.dtype == np.float64 and X.size):
+        return False
+    with np.errstate(all="ignore"):
+        return bool(np.isfinite(X.sum()))
+
+
+@cache
+def _names(cls: Any) -> list[str]:
+    return cls._get_param_names()

@@ -1,0 +1,154 @@
+"""Kernel values in memory: precomputed by the user, or few enough to compute at once."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+
+from widemargin._runtime.jit import compiled, frozen
+from widemargin._runtime.simd import PADDING, element
+from widemargin._runtime.threads import in_ranges, parallel_map
+from widemargin.gram.base import Basis, Gram
+from widemargin.kernels.rows import Rows
+
+Array = np.ndarray
+WHOLE_ROWS = 3  # reading a whole row is faster than picking one entry in so many from it
+
+
+class DenseGram(Gram):
+    """The square block K of some `rows` of a `source`, or without those the whole matrix.
+
+    It answers for those rows alone, under the numbers that they have in the source.
+    """
+
+    entry_cost = 0.5
+
+    def __init__(
+        self, K: Array, source: Gram | None = None, rows: Array | None = None, workers: int = 1
+    ) -> None:
+        self.K, self.source, self.size, self.workers = frozen(K), source, len(K), workers
+        if source is not None:
+            self.size, self.rounding, self.features = source.size, source.rounding, source.features
+        self.place_of = np.arange(self.size)
+        if rows is not None:
+            self.place_of[rows] = np.arange(len(rows))
+
+    @classmethod
+    def of(cls, gram: Gram, rows: Array) -> "DenseGram":
+        """`rows` has no repeats."""
+        return cls(square(gram, rows), gram, rows, gram.workers)
+
+    @property
+    def in_memory(self) -> "DenseGram":
+        return self
+
+    @property
+    def exact(self) -> Gram:
+        return self if self.source is None or self.rounding is None else self.source.exact
+
+    def block(self, rows: Array, cols: Array) -> Array:
+        return gather(self.K, self.place_of[rows], self.place_of[cols], self.workers)
+
+    def matvec(self, cols: Array, coef: Array, rows: Array) -> Array:
+        out = np.zeros(len(rows))
+        add_rows(self.K, self.place_of[cols], coef, self.place_of[rows], out, self.workers)
+        return out
+
+    def diagonal(self, rows: Array) -> Array:
+        return self.K.diagonal()[self.place_of[rows]].astype(np.float64, copy=False)
+
+
+class GroupBlocks:
+    """Each group's own block, computed once, so that two groups need only the block between."""
+
+    def __init__(self, gram: Gram, groups: Sequence[Array]) -> None:
+        self.gram, self.groups = gram, groups
+        self.own = parallel_map(lambda rows: square(gram, rows), groups, gram.workers)
+
+    def joined(self, first: int, second: int) -> DenseGram:
+        gram, rows = self.gram, self.groups[first]
+        if first == second:
+            return DenseGram(self.own[first], gram, rows, gram.workers)
+        split, others = len(rows), self.groups[second]
+        K = np.empty((split + len(others),) * 2, gram.dtype)
+        K[:split, :split], K[split:, split:] = self.own[first], self.own[second]
+        gram.fill(K, rows, others)
+        return DenseGram(K, gram, np.concatenate([rows, others]), gram.workers)
+
+
+def square(gram: Gram, rows: Array) -> Array:
+    K = np.empty((len(rows), len(rows)), gram.dtype)
+    if len(rows):
+        gram.fill(K, rows, rows)
+    return K
+
+
+def padded(rows: Array) -> Array:
+    """The rows, with the last one repeated to fill whole vectors."""
+    return rows.take(np.arange(-(-len(rows) // PADDING) * PADDING), mode="clip")
+
+
+def gather(K: Array, rows: Array, cols: Array, workers: int) -> Array:
+    """K[rows, cols], leaving the rows numbered -1 unwritten."""
+    out = np.empty((len(rows), len(cols)), K.dtype)
+    flat = out.reshape(-1)
+    in_ranges(
+        lambda *span: gather_range(K, rows, cols, *span, flat), len(rows), 2 * len(cols), workers
+    )
+    return out
+
+
+def add_rows(K: Array, rows: Array, coef: Array, cols: Array, out: Array, workers: int) -> None:
+    """out += coef @ K[rows, cols], summed in order."""
+    if WHOLE_ROWS * len(cols) < K.shape[1]:
+        total, picked = out, cols
+    else:
+        total, picked = np.zeros(K.shape[1]), cols[:0]
+        total[cols] = out
+    in_ranges(
+        lambda *span: add_range(K, rows, coef, picked, *span, total),
+        len(total), len(rows) / 3, workers,
+    )  # fmt: skip
+    if total is not out:
+        out[:] = total[cols]
+
+
+@compiled(allocates=False)
+def gather_range(K: Array, rows: Array, cols: Array, begin: int, end: int, out: Array) -> None:
+    for r in range(begin, end):
+        if rows[r] >= 0:
+            line = out[r * len(cols) :]
+            for c in range(len(cols)):
+                line[c] = element(K, rows[r] * K.shape[1] + cols[c])
+
+
+@compiled(allocates=False)
+def add_range(
+    K: Array, rows: Array, coef: Array, cols: Array, begin: int, end: int, out: Array
+) -> None:
+    """Without any `cols`, `out` is as long as a row."""
+    width, last, span = K.shape[1], len(rows) - 1, range(np.uint64(begin), np.uint64(end))
+    for r in range(0, len(rows), 4):  # four streams keep the memory busy
+        a, b = rows[r] * width, rows[min(r + 1, last)] * width
+        c, d = rows[min(r + 2, last)] * width, rows[min(r + 3, last)] * width
+        wa, wb = coef[r], coef[r + 1] if r + 1 <= last else 0.0
+        wc, wd = coef[r + 2] if r + 2 <= last else 0.0, coef[r + 3] if r + 3 <= last else 0.0
+        for t in span:
+            at = cols[t] if len(cols) else np.int64(t)
+            half = out[t] + wa * element(K, a + at) + wb * element(K, b + at)
+            out[t] = half + wc * element(K, c + at) + wd * element(K, d + at)
+
+
+class PrecomputedBasis(Basis):
+    """New rows arrive as their kernel values with every training row."""
+
+    entry_cost = 2.0
+
+    def __init__(self, support: Array, coef: Array, edges: Array) -> None:
+        super().__init__(coef, edges)
+        self.support = support.astype(np.int64)
+
+    def block(self, X: Rows) -> Array:
+        if sparse.issparse(X):
+            return X[:, self.support].toarray()
+        return gather(frozen(X), np.arange(len(X)), self.support, 1)

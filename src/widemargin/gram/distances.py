@@ -1,0 +1,56 @@
+"""One matrix of distances for a search, from which each gamma's Gram follows with no product."""
+
+import math
+
+import numpy as np
+
+from widemargin._runtime.jit import compiled
+from widemargin._runtime.simd import PADDING, exp2, filled, lanes, load, store
+from widemargin._runtime.threads import in_ranges, parallel_map, slices
+from widemargin.gram.base import STRIP, Gram
+from widemargin.gram.dense import DenseGram
+
+Array = np.ndarray
+ROUNDING = 4 * 2.0**-24  # of a float32 distance, its product with gamma, and the exponential
+REACH = 2.0**24  # a larger factor would magnify the rounding of float64 past that
+
+
+class Distances:
+    """-log K in float32, for the Gram of a kernel exp(-gamma d) at a very small gamma."""
+
+    def __init__(self, gram: Gram, gamma: float, workers: int) -> None:
+        self.gamma, rows = gamma, np.arange(gram.size)
+        self.flat = np.zeros(
+            gram.size**2 + PADDING, np.float32
+        )  # with room for a last whole vector
+        exponents = self.flat[: gram.size**2].reshape(gram.size, gram.size)
+
+        def fill(strip: slice) -> None:
+            K = gram.exact.block(rows[strip.start :], rows[strip])
+            exponents[strip.start :, strip] = -np.log(K.clip(1e-300, 1, out=K), out=K)
+            exponents[strip, strip.start :] = exponents[strip.start :, strip].T
+
+        parallel_map(fill, slices(gram.size, STRIP), workers)
+
+    def serves(self, gamma: float) -> bool:
+        return self.gamma <= gamma <= REACH * self.gamma
+
+    def gram(self, gamma: float, source: Gram) -> DenseGram:
+        """`source` is the same kernel bound to the rows, for float64 entries."""
+        out, rate = np.empty_like(self.flat), -gamma / self.gamma * math.log2(math.e)
+        in_ranges(
+            lambda *span: _decay(self.flat, rate, *span, out),
+            len(out) // PADDING,
+            PADDING / 2,
+            source.workers,
+        )
+        K = out[: source.size**2].reshape(source.size, source.size)
+        gram = DenseGram(K, source, workers=source.workers)
+        gram.rounding = np.full(source.size, ROUNDING)
+        return gram
+
+
+@compiled(allocates=False)
+def _decay(exponents: Array, rate: float, begin: int, end: int, out: Array) -> None:
+    for t in range(begin * lanes(out), end * lanes(out), lanes(out)):
+        store(out, t, exp2(filled(out, rate) * load(exponents, t)))

@@ -1,0 +1,94 @@
+"""One versus one in compiled code: each pair's score, the votes, and the class with the most.
+
+`coef` has LIBSVM's layout, and `edges` cuts its columns into classes. A pair's positive score
+speaks for its first class. Ctrl-C becomes a SystemError if Numba returns arrays in a tuple.
+"""
+
+import numpy as np
+
+from widemargin._runtime.jit import compiled, inlined
+
+Array = np.ndarray
+
+
+@compiled()
+def tally(scores: Array, n_classes: int) -> Array:
+    """Each class's votes, above its summed scores."""
+    both = np.zeros((2, len(scores), n_classes))
+    votes, confidence = both[0], both[1]
+    for row in range(len(scores)):
+        k = 0
+        for a in range(n_classes):
+            for b in range(a + 1, n_classes):
+                score, k = scores[row, k], k + 1
+                votes[row, a] += score > 0
+                votes[row, b] += score <= 0
+                confidence[row, a] += score
+                confidence[row, b] -= score
+    return both
+
+
+@compiled(reorder=True)
+def pair_scores(K: Array, coef: Array, edges: Array, intercept: Array) -> Array:
+    """From the kernel between some rows and the support vectors."""
+    scores, count, k = np.empty((len(K), len(intercept))), len(edges) - 1, 0
+    for a in range(count):
+        for row in range(len(K)):
+            for b in range(a + 1, count):
+                scores[row, k + b - a - 1] = _score(K, row, coef, edges, intercept, a, b)
+        k += count - a - 1
+    return scores
+
+
+@compiled(reorder=True)
+def elect(K: Array, coef: Array, edges: Array, intercept: Array) -> Array:
+    """The class with the most votes, and the first of equals, from a few pairs for each class.
+
+    A knockout finds a strong class. Every other one is then played only until it has lost more
+    often than the best so far, and first against the classes that have lately won.
+    """
+    count, winners = len(edges) - 1, np.empty(len(K), np.int64)
+    rivals = np.arange(count)
+    for row in range(len(K)):
+        champion = 0
+        for c in range(1, count):
+            if not _score(K, row, coef, edges, intercept, champion, c) > 0:
+                champion = c
+        best, fewest = champion, count
+        for turn in range(-1, count):
+            c, losses = champion if turn < 0 else turn, 0
+            if turn == champion:
+                continue
+            for place in range(count):
+                rival = rivals[place]
+                if rival == c:
+                    continue
+                first_wins = (
+                    _score(K, row, coef, edges, intercept, min(c, rival), max(c, rival)) > 0
+                )
+                if first_wins == (rival < c):
+                    rivals[place], rivals[place // 2], losses = (
+                        rivals[place // 2],
+                        rival,
+                        losses + 1,
+                    )
+                if losses + (c > best) > fewest:
+                    break
+            if losses + (c > best) <= fewest:
+                best, fewest = c, losses
+            if not fewest:
+                break
+        winners[row] = best
+    return winners
+
+
+@inlined
+def _score(
+    K: Array, row: int, coef: Array, edges: Array, intercept: Array, a: int, b: int
+) -> float:
+    total = intercept[a * (len(edges) - 1) - a * (a + 1) // 2 + b - a - 1]
+    for t in range(np.uint64(edges[a]), np.uint64(edges[a + 1])):
+        total += coef[b - 1, t] * K[row, t]
+    for t in range(np.uint64(edges[b]), np.uint64(edges[b + 1])):
+        total += coef[a, t] * K[row, t]
+    return total

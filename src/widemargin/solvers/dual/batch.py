@@ -1,0 +1,229 @@
+"""The compiled solver for any number of problems on a Gram in memory.
+
+Each round chooses a working set, gathers its block, runs SMO on it and brings the gradient up to
+date. All state lies in arrays, so a call can end after any round and the next one goes on.
+"""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from widemargin._runtime.jit import compiled, inner
+from widemargin._runtime.simd import PADDING
+from widemargin._runtime.threads import parallel_map
+from widemargin.gram.dense import WHOLE_ROWS, DenseGram, add_range, gather_range
+from widemargin.solvers import routing
+from widemargin.solvers.budget import Budget
+from widemargin.solvers.dual.selection import choose, extremes
+from widemargin.solvers.dual.slack import slack_at
+from widemargin.solvers.dual.smo import LARGEST, smo
+from widemargin.solvers.problem import Problems
+
+Array = np.ndarray
+AIM = 0.9  # of `tol`, which leaves room for rounding
+CALL_WORK = 2e7  # about nanoseconds: Ctrl-C and `max_time` are heard between calls
+TASK_VARIABLES = 2000
+WHOLE = 96  # up to this many variables are their own working set
+NEWCOMERS, FREE_AT_FIRST = 64, 512
+ROUND_GAIN = 0.05  # SMO leaves a working set when its violation has shrunk to this share,
+ROUND_STEPS, STEPS_PER_VARIABLE = 1500, 3  # or after so many steps
+
+
+class State(NamedTuple):
+    """The problems as `Problems` has them, and how far each has come."""
+
+    rows: Array  # of K
+    edges: Array
+    target: Array
+    lower: Array
+    upper: Array
+    b: Array
+    known: Array  # the b for which g holds
+    g: Array
+    goals: Array
+    steps: Array
+    spent: Array  # the steps that were taken elsewhere
+
+
+def solve(
+    gram: DenseGram, problems: Problems, tols: Array, steps: Array, budget: Budget, workers: int,
+    polish: bool, recompute: bool,
+) -> tuple[Array, Array]:  # fmt: skip
+    """b and t - Kb, for each problem that does not crawl at its `tol`. `steps` counts on in place.
+
+    With `recompute`, the gradient is at last summed afresh, free of what the updates rounded.
+    """
+    b, count, largest = problems.feasible_start(), problems.number, int(problems.sizes.max())
+    if problems.gradient is None:
+        known, g = np.zeros(len(b)), problems.target.copy()
+    else:
+        known, g = problems.start.copy(), problems.gradient - problems.slack(problems.start)
+    state = _state(gram.place_of[problems.samples], problems, b, known, g, AIM * tols, steps)
+    fixed = gram.K, state, problems.cost, problems.power, True, polish, recompute
+
+    def work_through(span: tuple[int, int]) -> None:
+        (first, last), scratch = span, _scratch(gram.K, largest)
+        while first < last:
+            first = _advance(
+                *fixed, 0 if budget.spent() else budget.max_steps, first, last, scratch
+            )
+
+    tasks = min(count, 1 + len(b) // TASK_VARIABLES, 4 * workers)
+    parallel_map(work_through, pairwise(count * k // tasks for k in range(tasks + 1)), workers)
+    return b, g if problems.cost is None else g + problems.slack(b)
+
+
+def solve_block(
+    K: Array, problem: Problems, g: Array, goal: float, max_steps: int
+) -> tuple[Array, int]:
+    """New values and the steps taken, for a lone problem whose padded block is K."""
+    b, steps = problem.start.copy(), np.zeros(1, np.int64)
+    state = _state(np.arange(len(b)), problem, b, b.copy(), g, np.array([goal]), steps)
+    fixed, scratch = (
+        (K, state, problem.cost, problem.power, False, False, False),
+        _scratch(K, len(b)),
+    )
+    while not _advance(*fixed, max_steps, 0, 1, scratch):
+        pass
+    return b, int(steps[0])
+
+
+def newton_cost(free: int) -> float:
+    """In SMO steps: a Newton step costs the cube of the free variables, and those their number."""
+    factorised = min(free, routing.NEWTON_MOST)
+    return routing.NEWTON_STEPS_PER_FREE * free + factorised**2 / routing.NEWTON_FREE_PER_STEP
+
+
+_newton_cost = inner(newton_cost)
+
+
+def _scratch(K: Array, variables: int) -> tuple:
+    """Room for a working set, its rows, some sums, its block and the limits; and K, flat."""
+    size = variables + PADDING
+    chosen, places = np.empty((2, size), np.int64)
+    sums, widest = np.empty(size + min(len(K), WHOLE_ROWS * size)), min(size, LARGEST)
+    return (
+        chosen,
+        places,
+        sums,
+        np.empty(widest * (widest + 6), K.dtype),
+        np.empty((2, 3)),
+        K.ravel(),
+    )
+
+
+def _state(rows: Array, problems: Problems, *progress: Array) -> State:
+    stated = problems.edges, problems.target, problems.lower, problems.upper
+    return State(rows, *stated, *progress, progress[-1].copy())  # type: ignore[call-arg]
+
+
+@compiled(allocates=False)
+def _advance(
+    K: Array, state: State, cost: Array | None, power: float, leaves: bool, polish: bool,
+    recompute: bool, max_steps: int, first: int, last: int, scratch: tuple,
+) -> int:  # fmt: skip
+    """Work on the problems from `first` up to `last`, and return the first that needs more.
+
+    If it `leaves`, it gives a problem up once a Newton step would have cost less.
+    """
+    rows, edges, target, lower, upper, b, known, g, goals, steps, spent = state
+    chosen, places, sums, memory, limits, flat = scratch
+    work = 0.0
+    for p in range(first, last):
+        begin, split, end = edges[2 * p], edges[2 * p + 1], edges[2 * p + 2]
+        own = b[begin:end], g[begin:end], lower[begin:end], upper[begin:end], split - begin
+        size, stuck, goal = end - begin, False, goals[p] * (routing.POLISH_GAIN if polish else 1)
+        while True:
+            work += _follow(K, state, cost, power, begin, end, places, sums)
+            violation, taken = extremes(*own, limits), steps[p] - spent[p]
+            free, allowed = _free(b, lower, upper, begin, end), float(max_steps - steps[p])
+            if violation <= goals[p]:
+                allowed = min(allowed, routing.POLISH_WORK / size - taken)
+            elif leaves:
+                patience = max(_newton_cost(free), 4 * size) + routing.HANDOVER_WORK / (size + 100)
+                allowed = min(allowed, patience - taken)
+            if stuck or allowed < 1 or not violation > goal:
+                break
+            if work > CALL_WORK:
+                return p
+            count = size
+            if size > WHOLE:  # more free variables are let in as SMO is seen to come back to them
+                new = NEWCOMERS + min(free // 2 + size // 32, 4 * NEWCOMERS)
+                room = min(FREE_AT_FIRST * (1 + taken // (2 * free + 1)), LARGEST - new)
+                count = choose(*own, limits, room, new, chosen)
+            whole = size <= LARGEST and 4 * count > 3 * size
+            count = size if whole else count
+            width = -(-count // PADDING) * PADDING
+            in_place = whole and width == len(K)
+            for t in range(count):
+                chosen[t] = begin + (t if whole else chosen[t])
+                places[t] = rows[chosen[t]]
+                in_place &= places[t] == t
+            for t in range(count, width):
+                places[t] = places[0]
+            vectors, gathered = memory[: 6 * width], memory[6 * width :]
+            if not in_place:
+                gather_range(K, places[:count], places[:width], 0, count, gathered)
+            aim = 0.95 * (goal if whole else max(goal, ROUND_GAIN * violation))
+            most = int(min(allowed, ROUND_STEPS + STEPS_PER_VARIABLE * count))
+            block = flat if in_place else gathered
+            made = smo(
+                block,
+                chosen[:count],
+                b,
+                g,
+                lower,
+                upper,
+                split,
+                limits,
+                cost,
+                power,
+                aim,
+                most,
+                vectors,
+            )
+            steps[p], stuck = steps[p] + abs(made), made <= 0
+            work += width * (width + abs(made)) + 5 * size
+        if recompute:
+            for t in range(begin, end):
+                known[t], g[t] = 0.0, target[t]
+            work += _follow(K, state, cost, power, begin, end, places, sums)
+        if work > CALL_WORK:
+            return p + 1
+    return last
+
+
+@inner
+def _free(b: Array, lower: Array, upper: Array, begin: int, end: int) -> int:
+    count = 0
+    for t in range(np.uint64(begin), np.uint64(end)):
+        count += (b[t] > lower[t]) & (b[t] < upper[t])
+    return count
+
+
+@inner
+def _follow(
+    K: Array, state: State, cost: Array | None, power: float, begin: int, end: int, moved: Array,
+    scratch: Array,
+) -> int:  # fmt: skip
+    """Bring g from `known` to b, and return the entries read."""
+    rows, b, known, g = state.rows, state.b, state.known, state.g
+    size, count = end - begin, 0
+    changes, sums = scratch[:size], scratch[size:]
+    for t in range(np.uint64(begin), np.uint64(end)):
+        if b[t] != known[t]:
+            moved[count], changes[count], count = rows[t], b[t] - known[t], count + 1
+            if cost is not None:
+                g[t] -= slack_at(b[t], cost[t], power) - slack_at(known[t], cost[t], power)
+            known[t] = b[t]
+    if not count:
+        return 0
+    whole = WHOLE_ROWS * size >= len(K)
+    width, picked = (len(K), rows[:0]) if whole else (size, rows[begin:end])
+    for t in range(width):
+        sums[t] = 0.0
+    add_range(K, moved[:count], changes[:count], picked, 0, width, sums)
+    for t in range(np.uint64(size)):
+        g[begin + np.int64(t)] -= sums[np.uint64(rows[begin + np.int64(t)]) if whole else t]
+    return count * width

@@ -1,0 +1,45 @@
+"""The numbers that choose between ways of solving, each with the benchmark that set it.
+
+None of them changes what `converged` means. Tile and working-set sizes stand by their loops.
+"""
+
+# Which loop solves a problem.
+DENSE_ROWS = (
+    2048  # up to here the whole Gram costs less than the outer loop (everyday: a9a, kin8nm)
+)
+REMOTE_ROWS = 1024  # the same for rows on a device or on workers: one working set (cluster)
+GROUP_ROWS = 1024  # small classes share a Gram in groups of so many rows (everyday: 300 classes)
+BATCH_VARIABLES = 16_384  # past this, only nested shrinking keeps the passes short (search: magic)
+SHARE_VARIABLES = 2**18  # problems are stated so many variables at a time (everyday: memory)
+
+# When SMO is seen to crawl. An SMO step takes about a nanosecond for each variable.
+HANDOVER_WORK = 1e6  # steps times variables that a visit to Python costs (search: svmguide1)
+NEWTON_STEPS_PER_FREE = 20  # a Newton step costs so many SMO steps for each free variable,
+NEWTON_FREE_PER_STEP = 12  # and their square over this (kernel: cadata; search: svmguide1)
+NEWTON_MOST = 2000  # free variables in one Newton step (kernel: cadata)
+LINEAR_WORK = 1e7  # steps times variables that the linear solvers cost (everyday: digits, cancer)
+
+# When the linear solvers' descent is seen to crawl. The unit is a visit to a row.
+LINEAR_NEWTON_STEPS = {1: 25, 2: 8}  # by the loss's power (linear: a9a, cod-rna, coats)
+LINEAR_NEWTON_CALL = 2e5  # nanoseconds of Python in each of them (everyday: iris, diabetes)
+FEWEST_PASSES, MOST_PASSES = (
+    50,
+    1000,
+)  # that descent ever needs, and ever gets (linear: a9a, 20news)
+
+# Going far past `tol`, so that weights equal repeated rows to many digits.
+POLISH_ROWS = 256  # a fit of so few rows takes less time than its set-up (everyday: iris, wine),
+POLISH_WORK = 3e5  # provided that it stops at these steps times variables
+POLISH_GAIN = 1e-8  # of `tol`
+LINEAR_POLISH_SHAPE = 1000, 128  # a linear fit up to this size tries too, but above POLISH_ROWS
+LINEAR_POLISH_ROUNDS = 2  # it gives up after so many more rounds (everyday: cancer, diabetes)
+
+# Prediction.
+MANY_CLASSES = (
+    32  # past this, pairs are scored one by one, as needed (everyday: letter, 40 classes)
+)
+
+# When float32 entries give way to float64.
+NOISE_ALLOWED = (
+    10  # times the violation; the estimate lies well above the error (search: svmguide1)
+)
