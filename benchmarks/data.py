@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.datasets import load_svmlight_files
+from sklearn.preprocessing import MinMaxScaler
 
 FASHION = Path(os.environ.get("FASHION_MNIST", "/usr/share/datasets/fashion-mnist"))
 
@@ -43,6 +44,12 @@ def standardised(split: Split, *, target: bool = False) -> Split:
         y, y_test = (y - y.mean()) / y.std(), (y_test - y.mean()) / y.std()
     mean, spread = X.mean(axis=0), X.std(axis=0)
     return Split((X - mean) / spread, y, (X_test - mean) / spread, y_test)
+
+
+def scaled(name: str) -> Split:
+    split = libsvm(name)
+    scaler = MinMaxScaler((-1, 1)).fit(split.X)
+    return split._replace(X=scaler.transform(split.X), X_test=scaler.transform(split.X_test))
 
 
 def fashion(rows: int, test_rows: int = 5000) -> Split:

@@ -1,36 +1,25 @@
-"""SVCCV against GridSearchCV on a grid, its default search against that grid, and its parts."""
+"""SVCCV against GridSearchCV on a grid, its default search against that grid."""
 
 import argparse
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from json import loads
-from unittest import mock
 
 import numpy as np
 from sklearn import svm
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
-from sklearn.preprocessing import MinMaxScaler
 
 from benchmarks import data
 from benchmarks.harness import print_table, remembered, timed
 from widemargin import SVCCV
-from widemargin.gram.fused.gram import FusedGram
 
 CS, GAMMAS = 2.0 ** np.arange(-5, 16, 2), 2.0 ** np.arange(-15, 4, 2)  # LIBSVM's grid
 GRIDS = {"svmguide1": (CS, GAMMAS), "satimage": (CS[2:8], GAMMAS[4:])}
 FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)  # LIBSVM shuffles too
 JOBS = 2
-
-
-def scaled(name: str) -> data.Split:
-    X, y, X_test, y_test = data.libsvm(name)
-    scaler = MinMaxScaler((-1, 1)).fit(X)
-    return data.Split(scaler.transform(X), y, scaler.transform(X_test), y_test)
 
 
 def grid_search(split: data.Split, Cs: np.ndarray, gammas: np.ndarray) -> dict:
@@ -49,7 +38,7 @@ def ours(split: data.Split, **options: object) -> tuple[float, SVCCV]:
 def grids(afresh: bool) -> None:
     explicit, default = [], []
     for name, (Cs, gammas) in GRIDS.items():
-        split = scaled(name)
+        split = data.scaled(name)
         peer = remembered(f"search-{name}", partial(grid_search, split, Cs, gammas), afresh=afresh)
         seconds, grid = ours(split, Cs=Cs, gammas=gammas)
         apart = np.abs(grid.cv_results_["mean_test_score"] - peer["scores"])
@@ -74,7 +63,7 @@ def grids(afresh: bool) -> None:
 def large() -> None:
     rows = []
     for name in ("usps", "letter", "magic", "a9a", "shuttle"):
-        split = scaled(name)
+        split = data.scaled(name)
         seconds, search = ours(split)
         fit = timed(partial(search.best_estimator_.fit, split.X, split.y))[0]
         sizes = search.cv_results_["n_resources"]
@@ -99,37 +88,15 @@ def command() -> None:
     print_table(["Command", "Test accuracy"], [row])
 
 
-@contextmanager
-def keeping(keep: bool) -> Iterator[None]:
-    """Overrule the judgement of whether a kernel's entries are worth keeping."""
-    with mock.patch.object(FusedGram, "dear", keep):
-        yield
-
-
-def distances() -> None:
-    rows = []
-    wide = data.fashion(3000, 0)
-    for name, split in (("svmguide1", scaled("svmguide1")), ("Fashion-MNIST, 3,000 rows", wide)):
-        gammas = 4.0 ** np.arange(-1, 3) / split.X.var(axis=0).sum() / 2
-        times = []
-        for keep in (False, True):
-            with keeping(keep):
-                search = SVCCV(Cs=[1, 4, 16], gammas=gammas, cv=FOLDS, n_jobs=JOBS)
-                times.append(timed(partial(search.fit, split.X, split.y), 1, 2)[0])
-        rows.append([name, split.X.shape[1], *(f"{seconds:.2f}" for seconds in times)])
-    print_table(["Data", "Features", "Recomputed (s)", "Distances kept (s)"], rows)
-
-
 def main(argv: list[str]) -> None:
     parser = argparse.ArgumentParser("search", description=__doc__)
-    parser.add_argument("parts", nargs="*", help="grids, large, command, distances; default all")
+    parser.add_argument("parts", nargs="*", help="grids, large, command; default all")
     parser.add_argument("--afresh", action="store_true", help="measure GridSearchCV again")
     options = parser.parse_args(argv)
     parts = {
         "grids": lambda: grids(options.afresh),
         "large": large,
         "command": command,
-        "distances": distances,
     }
     if unknown := set(options.parts) - parts.keys():
         parser.error(f"there is no part named {unknown.pop()}")
