@@ -72,6 +72,16 @@ def test_no_source_file_names_a_peers_solver():
         )
 
 
+def test_one_file_names_the_private_modules_of_scikit_learn():
+    documented = {"sklearn.utils._safe_indexing"}
+    for path in SOURCE.rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                home = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                names = {home + alias.name for alias in node.names} - documented
+                assert not [name for name in names if re.match(r"sklearn\b.*\._", name)], path
+
+
 def test_an_attribute_error_while_loading_a_name_is_shown(monkeypatch):
     monkeypatch.setattr(widemargin, "import_module", lambda _: os.no_such_function)
     with pytest.raises(ImportError, match="no_such_function"):

@@ -11,12 +11,12 @@ from scipy import sparse
 from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
-from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import (
     check_is_fitted,
     validate_data,
 )
 
+from widemargin._runtime.sklearn_private import Interval, StrOptions
 from widemargin._runtime.threads import own_threads
 from widemargin.estimators.dask_input import cluster_of, on_workers, refusal
 from widemargin.estimators.inputs import check_parameters, checked_numbers, checked_target

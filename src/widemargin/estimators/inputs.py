@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.utils import assert_all_finite
-from sklearn.utils.validation import _check_y, check_consistent_length, validate_data
+from sklearn.utils.validation import check_consistent_length, check_X_y, validate_data
 
 from widemargin.kernels.rows import Rows, canonical
 
@@ -48,7 +48,7 @@ def checked_target(estimator: Any, X: Rows, y: Any, **checks: Any) -> np.ndarray
         )
     if not _is_ready(y, 1):
         if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biuU"):
-            y = _check_y(y, estimator=estimator, **checks)
+            y = check_X_y(np.zeros((X.shape[0], 1)), y, estimator=estimator, **checks)[1]
         if checks.get("y_numeric"):  # None and "nan" show only once they are numbers
             y = y.astype(np.float64, copy=False)
             assert_all_finite(y, input_name="y")

@@ -6,13 +6,19 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.linear_model._base import LinearClassifierMixin, LinearModel, SparseCoefMixin
 from sklearn.preprocessing import LabelBinarizer
 from sklearn.utils import Tags, check_random_state
-from sklearn.utils._param_validation import Interval, StrOptions, validate_params
 from sklearn.utils.extmath import safe_sparse_dot
 from sklearn.utils.validation import check_is_fitted, check_X_y
 
+from widemargin._runtime.sklearn_private import (
+    Interval,
+    LinearClassifierMixin,
+    LinearModel,
+    SparseCoefMixin,
+    StrOptions,
+    validate_params,
+)
 from widemargin._runtime.threads import own_threads
 from widemargin.estimators.convergence import warn_unless_converged
 from widemargin.estimators.dask_input import cluster_of, lazy_on_dask, on_workers, refusal

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils._param_validation import Interval
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from widemargin._runtime.sklearn_private import Interval
 from widemargin._runtime.threads import own_threads, parallel_map
 from widemargin.estimators.rollback import all_or_nothing
 from widemargin.estimators.separator import SeparatingClassifier

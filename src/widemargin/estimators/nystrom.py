@@ -7,9 +7,9 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import RegressorMixin
-from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import validate_data
 
+from widemargin._runtime.sklearn_private import Interval, StrOptions
 from widemargin._runtime.threads import own_threads
 from widemargin.estimators.base import KernelModel, KernelSVM
 from widemargin.estimators.convergence import warn_unless_converged

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import OutlierMixin
-from sklearn.utils._param_validation import Interval
 
+from widemargin._runtime.sklearn_private import Interval
 from widemargin.estimators.base import KernelSVM
 from widemargin.estimators.convergence import warn_unless_converged
 from widemargin.estimators.dask_input import lazy_on_dask

@@ -7,8 +7,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval
 
+from widemargin._runtime.sklearn_private import Interval
 from widemargin._runtime.threads import own_threads
 from widemargin.estimators.rollback import all_or_nothing
 from widemargin.estimators.separator import SeparatingClassifier

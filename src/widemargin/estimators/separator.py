@@ -2,8 +2,7 @@
 
 from typing import ClassVar
 
-from sklearn.utils._param_validation import StrOptions
-
+from widemargin._runtime.sklearn_private import StrOptions
 from widemargin.estimators.classifier import KernelClassifier
 
 

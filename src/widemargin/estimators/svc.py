@@ -5,8 +5,8 @@ from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.utils._param_validation import Interval
 
+from widemargin._runtime.sklearn_private import Interval
 from widemargin.estimators.svc_base import BaseSVC
 from widemargin.estimators.weights import Labels
 from widemargin.models.classification import Price

@@ -6,9 +6,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.metaestimators import available_if
 
+from widemargin._runtime.sklearn_private import StrOptions
 from widemargin.estimators.base import KernelSVM
 from widemargin.estimators.classifier import KernelClassifier
 from widemargin.estimators.convergence import warn_unless_converged

@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import _check_sample_weight
+
+from widemargin._runtime.sklearn_private import _check_sample_weight
 
 MANY_CLASSES = 200
 

@@ -5,8 +5,8 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils._param_validation import Interval
 
+from widemargin._runtime.sklearn_private import Interval
 from widemargin.kernels.rows import Rows, as_numbers, as_rows, dense
 
 POSITIVE = [Interval(Real, 0, None, closed="neither")]

@@ -8,9 +8,9 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils._param_validation import Interval
 from sklearn.utils.extmath import row_norms
 
+from widemargin._runtime.sklearn_private import Interval
 from widemargin.kernels.base import POWER, Kernel, Term
 from widemargin.kernels.dot_product import dot_products
 from widemargin.kernels.rows import Rows, as_rows, dense, same_width

@@ -5,9 +5,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils._param_validation import Options
 from sklearn.utils.extmath import row_norms
 
+from widemargin._runtime.sklearn_private import Options
 from widemargin.kernels.base import EXPONENTIAL, GAUSSIAN, NON_NEGATIVE, NumericKernel, Term
 from widemargin.kernels.dot_product import dot_products
 from widemargin.kernels.rows import Rows, dense

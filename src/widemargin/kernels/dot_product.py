@@ -6,9 +6,9 @@ from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.utils._param_validation import Interval
 from sklearn.utils.extmath import safe_sparse_dot
 
+from widemargin._runtime.sklearn_private import Interval
 from widemargin.kernels.base import FINITE, NON_NEGATIVE, POWER, TANH, NumericKernel, Term
 from widemargin.kernels.rows import Rows, as_numbers, check_size, dense, same_width
 

@@ -5,8 +5,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.utils import check_array
 from sklearn.utils.extmath import row_norms
-from sklearn.utils.validation import _check_sample_weight
 
+from widemargin._runtime.sklearn_private import _check_sample_weight
 from widemargin.kernels.base import GAUSSIAN, NON_NEGATIVE, Term
 from widemargin.kernels.distance import LARGEST_ERROR, DistanceKernel, squared_distances
 from widemargin.kernels.rows import Rows, as_numbers, check_size, dense

@@ -9,8 +9,8 @@ from typing import Any
 
 import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
-from sklearn.externals import _arff
 
+from widemargin._runtime.sklearn_private import _arff
 from widemargin.tables.cells import is_missing, text
 from widemargin.tables.names import find, listed
 from widemargin.tables.read.grid import CHUNK_CELLS, Notify, frames
