@@ -31,6 +31,9 @@ _HOMES = {
     "TableRegressor": "tables.regressor",
     "TableOutlierDetector": "tables.outliers",
     "NotSeparableError": "solvers.problem",
+    "shapley": "attribution.explain",
+    "ShapleyValues": "attribution.explain",
+    "compress": "compression.compress",
     "save": "io.wm.file",
     "load": "io.wm.file",
 }

@@ -2,6 +2,9 @@
 from widemargin import kernels as kernels
 from widemargin import lagrange as lagrange
 from widemargin import plot as plot
+from widemargin.attribution.explain import ShapleyValues as ShapleyValues
+from widemargin.attribution.explain import shapley as shapley
+from widemargin.compression.compress import compress as compress
 from widemargin.estimators.linear import LinearSVC as LinearSVC
 from widemargin.estimators.linear import LinearSVR as LinearSVR
 from widemargin.estimators.linear import l1_min_c as l1_min_c

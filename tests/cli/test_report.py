@@ -10,12 +10,13 @@ import widemargin
 
 
 def page(name="r.html"):
-    """The text of the page and the number of its pictures, which must all be inside it."""
+    """The page's text, and how many pictures it has besides contributions. All are inside it."""
     html = Path(name).read_text("utf-8")
     addresses = re.findall(r'(?:src|href)="([^"]*)"', html)
     for address in addresses:
         ElementTree.fromstring(base64.b64decode(address.removeprefix("data:image/svg+xml;base64,")))
-    return " ".join(re.sub("<[^>]*>", " ", html).split()), len(addresses)
+    others = len(addresses) - len(re.findall(r'alt="[^"]*contribution', html))
+    return " ".join(re.sub("<[^>]*>", " ", html).split()), others
 
 
 def test_a_classifiers_report(cli, shop):

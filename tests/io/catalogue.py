@@ -92,6 +92,10 @@ def calibrated(y, **options):
     return lambda: fitted(wm.SVC(C=10, probability=True, random_state=0, **options), X, y)
 
 
+def compressed(name):
+    return lambda: (wm.compress(*case(name), 6), case(name)[1])
+
+
 RECIPES = {
     "SVC": lambda: fitted(wm.SVC(class_weight={7: 2.0}), X, FOUR),
     "SVC-binary": lambda: fitted(wm.SVC(kernel="poly", coef0=1), X, TWO),
@@ -160,6 +164,11 @@ RECIPES = {
     "TableClassifier-text": on_table(wm.TableClassifier(C=5, gamma=0.2, text="note"), NOTES, WORDS),
     "TableRegressor": on_table(wm.TableRegressor(C=5, gamma=0.2), FRAME, 1000 + 30 * AMOUNT),
     "TableOutlierDetector": on_table(wm.TableOutlierDetector(nu=0.2), FRAME),
+    "CompressedClassifier": compressed("SVC"),
+    "CompressedClassifier-probability": compressed("SVC-probability"),
+    "CompressedRegressor": compressed("SVR"),
+    "TableRegressor-compressed": compressed("TableRegressor"),
+    "CompressedOutlierDetector": compressed("SVDD"),
     "LibsvmClassifier": lambda: from_libsvm("-c 10", FOUR),
     "LibsvmClassifier-probability": lambda: from_libsvm("-b 1", FOUR),
     "LibsvmRegressor": lambda: from_libsvm("-s 3", AMOUNT),

@@ -2,6 +2,7 @@
 
 import sys
 
+from widemargin.cli import compress  # noqa: F401  (adds its command)
 from widemargin.cli.commands import app
 
 __all__ = ["app", "main"]

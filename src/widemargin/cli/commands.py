@@ -145,6 +145,12 @@ def predict(
             metavar="SHARE", help="Add bounds that hold this share of true values, such as 0.9."
         ),
     ] = None,
+    explain: Annotated[
+        int | None,
+        Option(
+            min=1, metavar="N", help="Add each row's N leading columns and their contributions."
+        ),
+    ] = None,
     keep: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="Copy a column, such as an identifier.")
     ] = None,
@@ -166,10 +172,10 @@ def predict(
     destination = writing(output) if output else nullcontext(sys.stdout)
     with destination as file, reported(source.path, notices):
         # LIBSVM's tools expect bare labels.
-        header = bool(probabilities or scores or keep or interval)
+        header = bool(probabilities or scores or keep or interval or explain)
         header = header or source.resolved_format() != "libsvm"
         tables = predictions(
-            loaded, source, notices.append, probabilities, scores, keep or (), interval
+            loaded, source, notices.append, probabilities, scores, keep or (), interval, explain
         )
         for table in counted(tables) if output else tables:
             with reported(output):

@@ -10,6 +10,8 @@ HOMES = {
         "": "SVC NuSVC SVR NuSVR OneClassSVM SVDD LinearSVC LinearSVR SVCCV SVRCV "
         "NystromSVC NystromSVR LPClassifier KernelPerceptron "
         "TableClassifier TableRegressor TableOutlierDetector",
+        ".estimators.compressed": "CompressedClassifier CompressedRegressor "
+        "CompressedOutlierDetector",
         ".kernels": "Linear Polynomial RBF Laplacian Sigmoid Mahalanobis Chi2 Overlap Spectrum "
         "OnColumns",
         ".kernels.algebra": "Constant Sum Product",

@@ -51,7 +51,8 @@ class Predictor:
         if kind_of(estimator) is None:
             name = f"{type(estimator).__module__}.{type(estimator).__name__}"
             raise ValueError(f"Only widemargin's own models can be exported; got a {name}.")
-        expansion, scheme, minus_own = _expansion(estimator), None, False
+        expansion, scheme = _expansion(estimator), None
+        minus_own = getattr(estimator, "_is_ball", False)
         kernel, vectors, coef = expansion.kernel, expansion.vectors, expansion.coef
         if model.task == "classification":
             scheme = getattr(estimator, "_strategy", None) or strategy(len(model.classes_), "ovr")

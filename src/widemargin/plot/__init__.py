@@ -5,5 +5,14 @@ from widemargin.plot.decision import boundary
 from widemargin.plot.distribution import margins
 from widemargin.plot.matrices import gram_matrix, gram_spectrum
 from widemargin.plot.search import search_map
+from widemargin.plot.shares import contributions
 
-__all__ = ["boundary", "gallery", "gram_matrix", "gram_spectrum", "margins", "search_map"]
+__all__ = [
+    "boundary",
+    "contributions",
+    "gallery",
+    "gram_matrix",
+    "gram_spectrum",
+    "margins",
+    "search_map",
+]

@@ -18,6 +18,7 @@ from sklearn.utils import Tags, TransformerTags
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin.estimators.rollback import all_or_nothing
+from widemargin.models.centres import sample_for_background, summary
 from widemargin.tables.arguments import dataset_of, in_python
 from widemargin.tables.dataset import Dataset
 from widemargin.tables.folds import splits, units_of
@@ -115,6 +116,10 @@ class TableModel(BaseEstimator):
         return self.estimator_.certificate_
 
     @property
+    def agreement_(self) -> float:
+        return self.estimator_.agreement_
+
+    @property
     def n_features_in_(self) -> int:
         return len(self._input_names() or self.preparation_.scale)
 
@@ -168,8 +173,16 @@ class TableModel(BaseEstimator):
             facts |= {"searched": searched(settings, self.task), "cv_metric": name}
             facts["cv_score"] = score
         self._calibrate(data, settings, notify)
+        self._keep_background(data)
         self.estimator_.verbose = False  # so that the file does not depend on the terminal
         return search
+
+    def _keep_background(self, data: Dataset) -> None:
+        """The rows with which `shapley` compares others."""
+        some = data.take(sample_for_background(len(data)))
+        features = self.preparation_.transform(some.X, data.spelling)
+        scores = getattr(self.estimator_, "decision_function", self.estimator_.predict)(features)
+        self.background_, self.background_weights_ = summary(features, scores, some.row_weights)
 
     def _prepared(self, data: Dataset) -> Dataset:
         """The rows as the estimator learns from them."""

@@ -96,6 +96,10 @@ class TableClassifier(ClassifierMixin, TableModel):
         The name of the predicted column.
     certificate_ : Certificate
         That of `estimator_`.
+    background_, background_weights_ : ndarray
+        The features of up to 50 training rows that stand for all, with which `shapley` compares.
+    agreement_ : float
+        After `compress`, in place of the certificate: that of `estimator_`.
     training_ : dict
         Plain facts, such as `rows` and, after a search, `cv_metric` and `cv_score`.
     notices_ : list of str

@@ -45,7 +45,8 @@ day_first, folds, max_time, random_state, n_jobs, device, verbose
         The decision function of `estimator_` below which a row is an outlier.
     offset_ : float
         `score_samples` minus `decision_function`.
-    preparation_, target_, certificate_, training_, notices_, feature_names_in_, n_features_in_
+    preparation_, target_, certificate_, training_, notices_, feature_names_in_, n_features_in_, \
+background_, background_weights_, agreement_
         As in `TableClassifier`.
 
     Examples

@@ -43,7 +43,8 @@ missing, decimal, day_first, folds, max_time, random_state, n_jobs, device, verb
         The prediction is that of `estimator_`, times the scale, plus the offset.
     residuals_ : ndarray
         The sizes of the errors on held-out rows, ascending. Of many rows, 2,000 quantiles.
-    preparation_, target_, certificate_, training_, notices_, feature_names_in_, n_features_in_
+    preparation_, target_, certificate_, training_, notices_, feature_names_in_, n_features_in_, \
+background_, background_weights_, agreement_
         As in `TableClassifier`.
 
     Examples

@@ -37,6 +37,8 @@ def describe(model: Any) -> dict[str, Any]:
         "features": len(model.preparation_.scale),
         "support_vectors": None if support is None else len(support),
         **model.training_,
+        "original_vectors": getattr(estimator, "n_original_vectors_", None),
+        "agreement": getattr(estimator, "agreement_", None),
         "certificate": None if certificate is None else asdict(certificate),
         "columns": [_column_facts(c, model.target_) for c in model.preparation_.columns or ()]
         or None,

@@ -21,9 +21,15 @@ def predictions(
     scores: bool,
     keep: Sequence[str],
     interval: float | None,
+    explain: int | None = None,
 ) -> Iterator[pd.DataFrame]:
     """One row for each row of the file: the columns to keep, the prediction, then the rest."""
     verdicts = ("-1", "1") if source.resolved_format() == "libsvm" else ("outlier", "inlier")
+    reasons = None
+    if explain:
+        from widemargin.workflow.reasons import Reasons
+
+        reasons = Reasons(model, explain, notify)
     for features, table, *_ in batches(model, source, None, notify):
         if model.task == "classification":
             predicted = np.array(model.labels_, dtype=object)[model._codes(features)]
@@ -43,6 +49,8 @@ def predictions(
             parts.append(pd.DataFrame(model.estimator_.predict_proba(features), columns=names))
         if scores:
             parts.append(_scores(model, features))
+        if reasons:
+            parts.append(reasons.of(features))
         yield pd.concat(parts, axis=1)
 
 

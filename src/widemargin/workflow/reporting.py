@@ -13,6 +13,7 @@ from widemargin.workflow.description import describe
 from widemargin.workflow.holdout import Holdout
 from widemargin.workflow.training import Trained
 from widemargin.workflow.view import choose_view
+from widemargin.workflow.why import why
 
 CURVE_SIZE = 3.3, 3.3
 MOST_POOLED = 200_000  # pairs of a row and a class
@@ -36,6 +37,7 @@ def report_page(
         refitted=holdout is not None and holdout.trained is not trained,
         named_scores=SCORES,
         pictures=pictures | (_of_held_out_rows(holdout) if holdout else {}),
+        why=why(model, data),
         view=view and view.along,
         doubts=data.doubts,
         notices=[notice for notice in notices if notice not in data.doubts],

@@ -29,6 +29,7 @@ REFUSED = {
 WEIGHTED = ["SVC-probability-weighted", "SVC-probability-weighted-binary"]
 PIPELINES = ["Pipeline-numbers", "Pipeline-array", "Pipeline-sparse"]
 PIPELINES += ["TableClassifier-threshold", "TableRegressor", "TableOutlierDetector"]
+PIPELINES += ["TableRegressor-compressed"]
 
 
 @pytest.fixture

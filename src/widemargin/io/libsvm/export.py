@@ -148,10 +148,14 @@ def _classifier(model: LibsvmModel, predictor: Predictor) -> LibsvmModel:
         raise InexpressibleError(
             f"tied votes settled by the scores (break_ties): they go to the first label. {USE_ONNX}"
         )
-    elif sizes is None:  # each pair's w is a vector of its first class
-        first, second = pairs(len(labels))
-        coef = 1.0 * (np.arange(1, len(labels))[:, None] == second)
-        model, sizes = replace(model, coef=coef), np.bincount(first, minlength=len(labels))
+    elif sizes is None:  # a vector is listed again under the first class of each of its pairs
+        (first, second), entries = pairs(len(labels)), sparse.coo_array(model.coef)
+        pair, vector = entries.coords
+        copies, copy = np.unique(np.array([first[pair], vector]), axis=1, return_inverse=True)
+        coef = np.zeros((len(labels) - 1, copies.shape[1]))
+        coef[second[pair] - 1, copy.ravel()] = entries.data
+        model = replace(model, vectors=model.vectors[copies[1]], coef=coef)
+        sizes = np.bincount(copies[0], minlength=len(labels))
     return replace(model, labels=labels, sizes=sizes, sigmoids=predictor.sigmoids).reordered(order)
 
 

@@ -133,6 +133,14 @@ def _check_table_model(model: Any) -> None:
     classes = getattr(model.estimator_, "classes_", ())
     require(bool(len(classes)) == (model.task == "classification"), "the task is not the model's")
     require(len(model.labels_) in (0, len(classes)), "the labels do not fit the classes")
+    if hasattr(model, "background_"):
+        rows, weights = model.background_, model.background_weights_
+        _numbers("background_weights_", weights, rows.shape[:1])
+        require(
+            len(weights) and rows.shape[1:] in ((), (width,)), "background_ has the wrong shape"
+        )
+        if rows.dtype != object:
+            _numbers("background_", rows, (len(weights), width))
     for name, annotation in FITTED.items():
         check_type(model, name, annotation)
     if model.task == "classification":

@@ -1,0 +1,73 @@
+"""The `compress` command."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from widemargin.cli.commands import app
+from widemargin.cli.errors import reported
+from widemargin.cli.options import Json, ModelFile, with_groups
+from widemargin.cli.outputs import check_paths
+from widemargin.cli.source import source
+
+
+@app.command()
+@with_groups(source)
+def compress(
+    model: ModelFile,
+    source: Any,
+    output: Annotated[Path, Option("-o", "--output", metavar="SMALL", help="The file to write.")],
+    n_vectors: Annotated[
+        int | None, Option("--n-vectors", "--vectors", min=1, metavar="N", help="The most centres.")
+    ] = None,
+    tolerance: Annotated[
+        float | None,
+        Option(metavar="SHARE", help="Or: the share of answers that may change. Default: 0.01."),
+    ] = None,
+    seed: Annotated[int, Option(min=0, metavar="N", help="For held-out rows and centres.")] = 0,
+    json: Json = False,
+) -> None:
+    """Make a small, fast model that gives nearly the same answers on rows like DATA's."""
+    from widemargin.cli.printing import show, show_json
+    from widemargin.compression.compress import check_compressible, check_request, compressed
+    from widemargin.io.wm.file import load, save
+    from widemargin.tables.models import as_table_model
+    from widemargin.workflow.shrinking import sampled_features
+
+    notices: list[str] = []
+    check_request(n_vectors, tolerance)
+    check_paths([output], [model, source.path])
+    with reported(model):
+        loaded = load(model)
+        table = as_table_model(loaded)
+        check_compressible(loaded)
+    with reported(source.path, notices):
+        features = sampled_features(table, source, notices.append)
+        small = compressed(loaded, features, n_vectors, tolerance, seed, sys.stderr.isatty())
+    with reported(output):
+        save(small, output)
+    estimator = as_table_model(small).estimator_
+    facts = {
+        "original_vectors": estimator.n_original_vectors_,
+        "vectors": len(estimator.support_),
+        "original_bytes": model.stat().st_size,
+        "bytes": output.stat().st_size,
+        "held_out_rows": estimator.n_held_out_,
+        "agreement": estimator.agreement_,
+    }
+    if json:
+        return show_json({**facts, "notices": notices})
+    verdict = "it gives the original's answer for {agreement:.2%}."
+    if table.task == "regression":
+        verdict = "it follows the original's predictions with an R² of {agreement:.4f}."
+    for notice in notices:
+        show(notice)
+    for line in (
+        "From {original_vectors:,} vectors to {vectors:,}, "
+        "and from {original_bytes:,} bytes to {bytes:,}.",
+        "On {held_out_rows:,} rows that it was not fitted to, " + verdict,
+    ):
+        show(line.format(**facts))
+    show(f"Saved the small model as {output}. It has no certificate.")
