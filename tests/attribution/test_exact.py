@@ -24,6 +24,7 @@ KERNELS = [
     k.Polynomial(3, 0.2, 1),
     k.Polynomial(8, 0.05, 1),
     k.Mahalanobis(np.diag([2, 0.1, 0, 0.5, 0.01, 1.0])),
+    k.Metric([2, 0.1, 0, 0.5, 0.01, 1.0], 0.4),
     2 * k.RBF(0.5) + k.Linear() + 0.1 * k.Polynomial(4, 0.1, 1) + 3,
     k.OnColumns(k.RBF(0.7), [0, -1]) * k.OnColumns(k.RBF(0.2), [0, 2]) + k.OnColumns(k.Linear(), 3),
 ]

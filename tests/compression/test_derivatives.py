@@ -16,6 +16,8 @@ X, Z, W, STEP = (rng.normal(size=shape) for shape in [(9, 3), (4, 3), (9, 4), (4
         k.RBF(0.3),
         k.Laplacian(0.4),
         k.Mahalanobis().fit(X),
+        k.Metric([1, 0.2, 0.5], 0.3),
+        k.Metric(X[:3, :2], 0.4, "laplacian"),
         k.Polynomial(3, 0.5, 1),
         k.Polynomial(0),
         k.Sigmoid(0.3, -1),

@@ -36,6 +36,7 @@ TABLE = FRAME.assign(
     colour=np.where(X[:, 0] > 1.7, "NA", SYMBOLS[:, 0]),
     day=(np.datetime64("2020-01-01") + _random.integers(0, 60, len(X))).astype(str),
 )
+SKEWED = FRAME.assign(b=np.exp(3 * X[:, 1]), c=-(X[:, 2] ** 3))
 NOTES = FRAME.assign(note=[f"A {first} box, {second} inside" for first, second in SYMBOLS])
 COLUMNS = [Column(name, "number") for name in "abc"]
 COLUMNS += [Column("colour", "category"), Column("day", "date")]
@@ -129,6 +130,7 @@ RECIPES = {
     "KernelPerceptron": lambda: fitted(wm.KernelPerceptron(gamma=5.0), X, FOUR),
     "SVCCV": lambda: fitted(wm.SVCCV(Cs=[1, 10], gammas=[0.1, 1], cv=KFold(2)), X, FOUR),
     "SVRCV": lambda: fitted(wm.SVRCV(Cs=[1, 10], gammas=[0.1, 1], cv=2), X, AMOUNT),
+    "SVRCV-metric": lambda: fitted(wm.SVRCV(gammas=[0.5], cv=2, learn_metric=True), X, X[:, 0]),
     "NystromSVC": lambda: fitted(wm.NystromSVC(rank=8), X, FOUR),
     "NystromSVC-probability": lambda: fitted(wm.NystromSVC(rank=8, probability=True), X, TWO),
     "NystromSVR": lambda: fitted(wm.NystromSVR(rank=8), X, AMOUNT),
@@ -138,6 +140,8 @@ RECIPES = {
     "Sigmoid": with_kernel(k.Sigmoid(0.1, -0.3)),
     "Laplacian": with_kernel(k.Laplacian(0.7)),
     "Mahalanobis": with_kernel(k.Mahalanobis()),
+    "Metric": with_kernel(k.Metric([[1, 0.2], [0.1, 0.8], [0.5, 0]], 0.7, "laplacian")),
+    "Metric-sparse": with_kernel(k.Metric([1, 0.2, 0.5]), sparse.csr_matrix(X)),
     "Chi2": with_kernel(k.Chi2(0.7)),
     "Overlap": with_kernel(k.Overlap(), SYMBOLS),
     "Overlap-codes": with_kernel(k.Overlap(), np.where(X > 1.7, np.nan, X.round())),
@@ -163,6 +167,9 @@ RECIPES = {
     ),
     "TableClassifier-text": on_table(wm.TableClassifier(C=5, gamma=0.2, text="note"), NOTES, WORDS),
     "TableRegressor": on_table(wm.TableRegressor(C=5, gamma=0.2), FRAME, 1000 + 30 * AMOUNT),
+    "TableRegressor-auto": on_table(
+        wm.TableRegressor(kernel="auto", scale="power", folds=2), SKEWED, X[:, 0] * X[:, 2]
+    ),
     "TableOutlierDetector": on_table(wm.TableOutlierDetector(nu=0.2), FRAME),
     "CompressedClassifier": compressed("SVC"),
     "CompressedClassifier-probability": compressed("SVC-probability"),

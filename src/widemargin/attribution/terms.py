@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from widemargin.kernels import RBF, Kernel, Linear, Mahalanobis, OnColumns, Polynomial
+from widemargin.kernels import RBF, Kernel, Linear, Mahalanobis, Metric, OnColumns, Polynomial
 from widemargin.kernels.algebra import Constant, Product, Sum
 from widemargin.kernels.columns import positions
 
@@ -38,6 +38,8 @@ def terms_of(kernel: Kernel, width: int) -> list[Term] | None:
         return [Term(1.0, kernel.gamma * ones)]
     if type(kernel) is Mahalanobis:
         return _diagonal_metric(kernel)
+    if type(kernel) is Metric and kernel.shape == "rbf" and kernel._root.ndim == 1:
+        return [Term(1.0, kernel.gamma * kernel._root**2)]
     if type(kernel) is OnColumns:
         chosen = np.array(positions(kernel.columns, width, kernel._names)) % width
         inner = terms_of(kernel.kernel, len(chosen))

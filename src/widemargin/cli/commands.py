@@ -107,6 +107,8 @@ def train(
         show()
         show_model(facts)
         show()
+        if trained.search is not None and not {"kernel", "rank"} & settings.keys():
+            show("--kernel auto takes a few times as long, and is often more accurate.")
         show(f"Saved the model as {output}")
     if report:
         from widemargin.workflow.holdout import hold_out

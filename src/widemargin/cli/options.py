@@ -18,8 +18,9 @@ _model = functools.partial(Option, rich_help_panel="Model", show_default=False)
 _run = functools.partial(Option, rich_help_panel="Running", show_default=False)
 
 KernelName = Literal[
-    "rbf", "linear", "poly", "sigmoid", "laplacian", "chi2", "mahalanobis", "overlap", "spectrum"
-]
+    "rbf", "linear", "poly", "sigmoid", "laplacian", "chi2", "mahalanobis", "overlap", "spectrum",
+    "auto",
+]  # fmt: skip
 Json = Annotated[bool, Option("--json", help="Print one JSON object instead of text.")]
 Device = Annotated[str, _run(help="cpu (the default), cuda, cuda:1 or mps.")]
 ModelFile = Annotated[
@@ -72,7 +73,8 @@ def settings(
         KernelName | None,
         _model(
             metavar="KERNEL",
-            help="rbf (the default), linear (the default for text alone), poly, sigmoid, "
+            help="auto chooses the scaling, the kernel and the weight of each column. Or "
+            "rbf (the default), linear (the default for text alone), poly, sigmoid, "
             "laplacian, chi2, mahalanobis, overlap (for categories) or spectrum (for sequences).",
         ),
     ] = None,
@@ -121,8 +123,12 @@ def settings(
         int | None, _model(min=1, metavar="N", help="A low-rank kernel, for very many rows.")
     ] = None,
     scale: Annotated[
-        Literal["standard", "range", "maxabs", "none"] | None,
-        _model(metavar="METHOD", help="standard, range, maxabs or none. Default: by the data."),
+        Literal["standard", "power", "range", "maxabs", "none"] | None,
+        _model(
+            metavar="METHOD",
+            help="standard, power (for skewed columns), range, maxabs or none. "
+            "Default: by the data.",
+        ),
     ] = None,
     folds: Annotated[
         int | None, _run(min=2, metavar="N", help="Of the search. Default: 5.")

@@ -12,6 +12,8 @@ from widemargin.io.predictions import printable
 
 MAX_COLUMNS = 40
 MAX_CLASSES = 30
+MAX_RELEVANT = 10
+OF_AUTO = ("tried", "relevance")
 SHARES = ("accuracy", "balanced_accuracy", "outlier_share")
 NAMES = {
     "r2": "R²",
@@ -58,10 +60,32 @@ def show_model(facts: dict[str, Any]) -> None:
             state = "converged" if value["converged"] else f"NOT converged ({value['stop_reason']})"
             violation = f"violation {float(value['kkt_violation']):.2g}"
             lines.append([key, f"{state}, {violation}, for {value['covers']}"])
-        elif key not in ("columns", "cv_metric", "searched", "holdout", "notices"):
+        elif key not in ("columns", "cv_metric", "searched", "holdout", "notices", *OF_AUTO):
             chosen = " (chosen by the search)" * (key in facts.get("searched", ()))
             lines.append([_name(key), _value(key, value) + chosen])
     _table(lines)
+    if "tried" in facts:
+        _show_steps(facts["tried"], facts["cv_metric"])
+    if shares := facts.get("relevance"):
+        show()
+        leading = [*shares.items()][:MAX_RELEVANT]
+        _table([["Column", "Relevance"], *([n, f"{s:.1%}"] for n, s in leading)], right=True)
+
+
+def _show_steps(steps: list[dict[str, Any]], metric: str) -> None:
+    """A gain is over the best step before it."""
+    score, gain = ("{:.2%}", "{:+z.2%}") if metric in SHARES else ("{:.4g}", "{:+z.2g}")
+    rows = [
+        [
+            s["step"],
+            score.format(s["score"]),
+            gain.format(s["gain"]) * (s is not steps[0]),
+            "kept" * s["kept"],
+        ]
+        for s in steps
+    ]
+    show()
+    _table([["Tried", _name(metric), "Gain", ""], *rows], right=True)
 
 
 def show_headline(scores: dict[str, Any]) -> None:

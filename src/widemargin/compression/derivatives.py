@@ -5,11 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from widemargin.kernels import RBF, Laplacian, Linear, Mahalanobis, OnColumns, Polynomial, Sigmoid
+from widemargin.kernels import (
+    RBF,
+    Laplacian,
+    Linear,
+    Mahalanobis,
+    Metric,
+    OnColumns,
+    Polynomial,
+    Sigmoid,
+)
 from widemargin.kernels.algebra import Constant, Product, Sum
 from widemargin.kernels.columns import positions
 from widemargin.kernels.distance import squared_distances
 from widemargin.kernels.dot_product import dot_products
+from widemargin.kernels.metric import mapped
 from widemargin.kernels.rows import Rows, dense
 
 Array = np.ndarray
@@ -53,6 +63,12 @@ def _mahalanobis(kernel: Mahalanobis, X: Rows, Z: Rows) -> tuple[Array, Pullback
     assert kernel._metric is not None
     K, root = kernel.matrix(X, Z), kernel._whitening(kernel._metric[1])
     return K, lambda W: 2 * _towards(W * K, X, Z) @ root @ root.T
+
+
+def _metric(kernel: Metric, X: Rows, Z: Rows) -> tuple[Array, Pullback]:
+    root = kernel._root
+    K, inner = with_gradient(kernel._plain, mapped(X, root), mapped(Z, root))
+    return K, lambda W: mapped(inner(W), root.T)
 
 
 def _linear(_: Linear, X: Rows, Z: Rows) -> tuple[Array, Pullback]:
@@ -100,6 +116,7 @@ RULES: dict[type, Callable[..., tuple[Array, Pullback]]] = {
     RBF: _rbf,
     Laplacian: _laplacian,
     Mahalanobis: _mahalanobis,
+    Metric: _metric,
     Linear: _linear,
     Polynomial: _polynomial,
     Sigmoid: _sigmoid,

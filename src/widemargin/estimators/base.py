@@ -20,7 +20,7 @@ from widemargin._runtime.sklearn_private import Interval, StrOptions
 from widemargin._runtime.threads import own_threads
 from widemargin.estimators.dask_input import cluster_of, on_workers, refusal
 from widemargin.estimators.inputs import check_parameters, checked_numbers, checked_target
-from widemargin.estimators.kernel_choice import fitted_kernel, takes_numbers
+from widemargin.estimators.kernel_choice import NAMES, fitted_kernel, takes_numbers
 from widemargin.estimators.progress import progress_bar
 from widemargin.gram.dask.rows import gathered, is_local
 from widemargin.gram.placement import bind_on
@@ -47,7 +47,7 @@ class KernelModel(BaseEstimator):
     """An estimator whose fitted function is an expansion over some of its training rows."""
 
     _parameter_constraints: ClassVar[dict[str, list]] = {
-        "kernel": [StrOptions({"linear", "poly", "rbf", "sigmoid", "precomputed"}), callable],
+        "kernel": [StrOptions({*NAMES, "precomputed"}), callable],
         "degree": [Interval(Integral, 0, None, closed="left")],
         "gamma": [StrOptions({"scale", "auto"}), *NON_NEGATIVE],
         "coef0": FINITE,

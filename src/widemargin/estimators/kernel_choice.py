@@ -9,10 +9,11 @@ from sklearn.base import clone
 
 from widemargin.estimators.dask_input import two_like
 from widemargin.gram.dask.rows import is_local
-from widemargin.kernels import RBF, Kernel, Linear, Polynomial, Sigmoid
+from widemargin.kernels import RBF, Kernel, Laplacian, Linear, Polynomial, Sigmoid
 from widemargin.kernels.base import fit_kernel
 from widemargin.kernels.rows import Rows
 
+NAMES = {"linear", "poly", "rbf", "sigmoid", "laplacian"}
 NUMBERS_AT_ONCE = 2**16
 
 
@@ -49,6 +50,10 @@ def fitted_kernel(
         return Linear() if kernel == "linear" else None
     if isinstance(gamma, str):
         gamma = scale_gamma(X, weights) if gamma == "scale" else 1 / X.shape[1]
+        if kernel == "laplacian":  # whose distance is not squared
+            gamma = np.sqrt(gamma)
+    if kernel == "laplacian":
+        return Laplacian(float(gamma))
     if kernel == "poly":
         return Polynomial(int(degree), float(gamma), float(coef0))
     return RBF(float(gamma)) if kernel == "rbf" else Sigmoid(float(gamma), float(coef0))

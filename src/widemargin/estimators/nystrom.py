@@ -14,7 +14,7 @@ from widemargin._runtime.threads import own_threads
 from widemargin.estimators.base import KernelModel, KernelSVM
 from widemargin.estimators.convergence import warn_unless_converged
 from widemargin.estimators.dask_input import lazy_on_dask
-from widemargin.estimators.kernel_choice import fitted_kernel, takes_numbers
+from widemargin.estimators.kernel_choice import NAMES, fitted_kernel, takes_numbers
 from widemargin.estimators.linear import seed_from
 from widemargin.estimators.rollback import all_or_nothing
 from widemargin.estimators.svc_base import BaseSVC
@@ -48,7 +48,7 @@ HIGHEST_RANK = 20_000  # a few matrices of this size, 3 GB each, are alive at on
 class _Nystrom(KernelSVM):
     _parameter_constraints: ClassVar[dict[str, list]] = {
         **KernelModel._parameter_constraints,
-        "kernel": [StrOptions({"linear", "poly", "rbf", "sigmoid"}), callable],
+        "kernel": [StrOptions(NAMES), callable],
         "rank": [Interval(Integral, 1, HIGHEST_RANK, closed="both")],
         "C": POSITIVE,
         "tol": POSITIVE,

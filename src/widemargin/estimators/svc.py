@@ -25,7 +25,8 @@ class SVC(BaseSVC):
     C : float, default=1.0
         The price of slack. `numpy.inf` asks for a hard margin, and raises `NotSeparableError`
         if there is none.
-    kernel : {"rbf", "linear", "poly", "sigmoid", "precomputed"}, Kernel or callable
+    kernel : {"rbf", "linear", "poly", "sigmoid", "laplacian", "precomputed"}, Kernel or callable
+        "laplacian" is exp(-gamma ‖x - z‖), and takes the root of a gamma "scale" or "auto".
         A callable is asked for the matrix between two sets of rows, a tile at a time.
     degree : int, default=3
     gamma : {"scale", "auto"} or float, default="scale"

@@ -13,12 +13,13 @@ HOMES = {
         ".estimators.compressed": "CompressedClassifier CompressedRegressor "
         "CompressedOutlierDetector",
         ".kernels": "Linear Polynomial RBF Laplacian Sigmoid Mahalanobis Chi2 Overlap Spectrum "
-        "OnColumns",
+        "OnColumns Metric",
         ".kernels.algebra": "Constant Sum Product",
         ".solvers.certificate": "Certificate",
         ".tables.released": "Pipeline",
         ".tables.text": "Vocabulary",
         ".tables.preparation": "Preparation Column",
+        ".tables.power": "Power",
         ".tables.cells": "Spelling",
         ".io.libsvm.imported": "LibsvmClassifier LibsvmRegressor LibsvmOneClass",
         ".io.kinds": "NotSaved",

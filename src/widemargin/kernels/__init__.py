@@ -7,6 +7,7 @@ from widemargin.kernels.distance import RBF, Chi2, Laplacian
 from widemargin.kernels.dot_product import Linear, Polynomial, Sigmoid
 from widemargin.kernels.mahalanobis import Mahalanobis
 from widemargin.kernels.mercer import check_mercer
+from widemargin.kernels.metric import Metric
 
 __all__ = [
     "RBF",
@@ -15,6 +16,7 @@ __all__ = [
     "Laplacian",
     "Linear",
     "Mahalanobis",
+    "Metric",
     "OnColumns",
     "Overlap",
     "Polynomial",

@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -20,6 +21,7 @@ from sklearn.utils.validation import check_is_fitted
 from widemargin.estimators.rollback import all_or_nothing
 from widemargin.models.centres import sample_for_background, summary
 from widemargin.tables.arguments import dataset_of, in_python
+from widemargin.tables.auto import Selection
 from widemargin.tables.dataset import Dataset
 from widemargin.tables.folds import splits, units_of
 from widemargin.tables.preparation import TARGET, Preparation
@@ -165,7 +167,11 @@ class TableModel(BaseEstimator):
             facts |= {"group": data.group, "groups": len(np.unique(data.groups))}
         if name := settings.get("scoring"):
             scorer = Scorer(name, settings.get("positive"), self.target_offset_, self.target_scale_)
-        self.estimator_, search = tuned(estimator, self._prepared(data), settings, scorer, notify)
+        if settings["kernel"] == "auto" and scorer:
+            search, settings = None, self._choose(estimator, data, settings, scorer, notify)
+        else:
+            prepared = self._prepared(data)
+            self.estimator_, search = tuned(estimator, prepared, settings, scorer, notify)
         if search is not None:
             score = (
                 -search.best_score_ if SCORES[settings["scoring"]].is_loss else search.best_score_
@@ -183,6 +189,19 @@ class TableModel(BaseEstimator):
         features = self.preparation_.transform(some.X, data.spelling)
         scores = getattr(self.estimator_, "decision_function", self.estimator_.predict)(features)
         self.background_, self.background_weights_ = summary(features, scores, some.row_weights)
+
+    def _choose(
+        self, template: Any, data: Dataset, settings: Settings, scorer: Scorer, notify: Notify
+    ) -> Settings:
+        """Fit what `kernel="auto"` chooses, and return the settings with that choice."""
+        selection = Selection(template, data, settings, scorer)
+        selection.choose(notify)
+        settings = settings | {"scale": selection.scale, "refit": selection.fitted}
+        self.preparation_ = _preparation(data, settings)
+        prepared = self._prepared(data)
+        self.estimator_ = selection.fitted(prepared)
+        self.training_ |= selection.facts(self.estimator_, self.preparation_, prepared)
+        return settings
 
     def _prepared(self, data: Dataset) -> Dataset:
         """The rows as the estimator learns from them."""
@@ -213,7 +232,8 @@ class TableModel(BaseEstimator):
             model.preparation_ = _preparation(rest, settings)
             with warnings.catch_warnings():  # the model's own fit has said so
                 warnings.simplefilter("ignore", ConvergenceWarning)
-                model.estimator_ = fitted(clone(self.estimator_), model._prepared(rest))
+                refit = settings.get("refit") or partial(fitted, clone(self.estimator_))
+                model.estimator_ = refit(model._prepared(rest))
             features = model.preparation_.transform(data.take(test).X, data.spelling)
             rows, answers = np.append(rows, test), np.append(answers, answer(model, features))
             is_late = time.monotonic() - start > settings.get("max_time", np.inf)

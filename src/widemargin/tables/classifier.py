@@ -39,7 +39,8 @@ class TableClassifier(ClassifierMixin, TableModel):
     kernel : str, default=None
         "rbf", "linear", "poly", "sigmoid", "laplacian", "chi2", "mahalanobis", "overlap" (every
         column is a category) or "spectrum" (a column of sequences). None is "rbf", or "linear"
-        for a table of text alone.
+        for a table of text alone. "auto" chooses the scaling, the kernel and its metric by
+        cross-validation, which takes a few times as long and is often more accurate.
     degree, coef0, kmer : default=None
         Of the polynomial kernel; of that and the sigmoid; of the spectrum kernel.
     scoring : str, default=None
@@ -60,8 +61,9 @@ class TableClassifier(ClassifierMixin, TableModel):
         As in `SVC`.
     rank : int, default=None
         Fit a `NystromSVC` with so many landmarks, for very many rows.
-    scale : {"standard", "range", "maxabs", "none"}, default=None
+    scale : {"standard", "power", "range", "maxabs", "none"}, default=None
         How numbers and dates are scaled. None is "standard", or "maxabs" where zeros must stay.
+        "power" first draws in the long tail of a skewed column.
     ignore, categorical, numeric, text : str or list of str, default=None
         The columns to leave out, and those to read as categories, as numbers or as free text.
         The kind of any other column is inferred.
@@ -101,7 +103,8 @@ class TableClassifier(ClassifierMixin, TableModel):
     agreement_ : float
         After `compress`, in place of the certificate: that of `estimator_`.
     training_ : dict
-        Plain facts, such as `rows` and, after a search, `cv_metric` and `cv_score`.
+        Plain facts, such as `rows` and, after a search, `cv_metric` and `cv_score`. With
+        `kernel="auto"`, `tried` lists the steps and `relevance` gives each column's share.
     notices_ : list of str
         What `fit` left out or assumed. A reason to distrust a score is also a warning.
     feature_names_in_, n_features_in_

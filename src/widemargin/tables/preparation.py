@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from itertools import compress
 from typing import Any, Literal, Self
@@ -18,6 +18,7 @@ from widemargin.tables import cells
 from widemargin.tables.cells import Spelling
 from widemargin.tables.frames import as_frame
 from widemargin.tables.names import listed, positions_among, select
+from widemargin.tables.power import Power
 from widemargin.tables.row import NotPlain, RowReader
 from widemargin.tables.text import Vocabulary
 
@@ -122,6 +123,8 @@ class Preparation:
         The index that a LIBSVM file gives to feature 0.
     spelling : Spelling
         The training file's markers of missing values, its decimal mark and its order of dates.
+    power : Power or None
+        What bends skewed features before they are scaled.
     """
 
     columns: tuple[Column, ...] | None
@@ -129,6 +132,7 @@ class Preparation:
     scale: np.ndarray
     first_index: int = 1
     spelling: Spelling = field(default_factory=Spelling)
+    power: Power | None = None
 
     @classmethod
     def learn(
@@ -140,17 +144,23 @@ class Preparation:
         spelling: Spelling = Spelling(),  # noqa: B008
         first_index: int = 1,
     ) -> Self:
-        """`scaling` is "standard", "range", "maxabs" or "none"."""
+        """`scaling` is "standard", "power", "range", "maxabs" or "none"."""
         if columns is None:
-            return cls(None, *_scaling(X, weights, scaling), first_index)
+            power = Power.learn(X, weights) if scaling == "power" else None
+            bent = power.bent(X) if power else X
+            return cls(None, *_scaling(bent, weights, scaling), first_index, power=power)
         columns = tuple(c.fitted(X.get(c.name), weights, spelling) for c in columns)
         widths = np.array([column.width for column in columns])
         offset, scale = np.zeros(widths.sum()), np.ones(widths.sum())
         scaled = [column.kind in ("number", "date") for column in columns]
+        power = None
         if values := [c.features(X[c.name], spelling)[:, 0] for c in compress(columns, scaled)]:
             starts = (widths.cumsum() - widths)[scaled]
-            offset[starts], scale[starts] = _scaling(np.column_stack(values), weights, scaling)
-        return cls(columns, offset, scale, spelling=spelling)
+            numbers = np.column_stack(values)
+            if scaling == "power" and (power := Power.learn(numbers, weights)):
+                numbers, power = power.bent(numbers), replace(power, at=starts[power.at])
+            offset[starts], scale[starts] = _scaling(numbers, weights, scaling)
+        return cls(columns, offset, scale, spelling=spelling, power=power)
 
     @property
     def used(self) -> list[Column]:
@@ -180,7 +190,7 @@ class Preparation:
         return next(([c.name for c in layout] for layout in layouts if len(layout) == width), None)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_row_reader"}
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @cached_property
     def _row_reader(self) -> RowReader:
@@ -191,16 +201,17 @@ class Preparation:
         if any(map(sparse.issparse, blocks)):
             ends = np.cumsum([block.shape[1] for block in blocks])
             spans = [slice(end - b.shape[1], end) for b, end in zip(blocks, ends, strict=True)]
-            return _sparse_side_by_side(
-                [
-                    block if sparse.issparse(block) else (block - self.offset[at]) / self.scale[at]
-                    for block, at in zip(blocks, spans, strict=True)
-                ]
-            )
+            return _sparse_side_by_side(list(map(self._scaled_block, blocks, spans)))
         features = np.concatenate(blocks, axis=1)
         if features.dtype == object:
             return features[:, 0] if self.used[0].kind == "sequence" else features
         return self._scaled(features)
+
+    def _scaled_block(self, block: Any, at: slice) -> Any:
+        if sparse.issparse(block):
+            return block
+        block = self.power.within(at).bent(block) if self.power else block
+        return (block - self.offset[at]) / self.scale[at]
 
     def _named(self, X: Any) -> pd.DataFrame:
         used = [column.name for column in self.used]
@@ -222,7 +233,13 @@ class Preparation:
             raise ValueError(f"X has {X.shape[1]} features, but the model has {len(self.scale)}.")
         return X
 
+    def _unscaled(self, features: np.ndarray) -> np.ndarray:
+        X = features * self.scale + self.offset
+        return self.power.unbent(X) if self.power else X
+
     def _scaled(self, X: Any) -> Any:
+        if self.power:
+            X = self.power.bent(X)
         if sparse.issparse(X) and not self.offset.any():
             return sparse.csr_matrix((X.data / self.scale[X.indices], X.indices, X.indptr), X.shape)
         X = (X.toarray() if sparse.issparse(X) else X) - self.offset
@@ -243,7 +260,7 @@ def _cycles_in(days: np.ndarray) -> tuple[float, ...]:
 
 def _scaling(X: Any, weights: np.ndarray, method: str) -> tuple[np.ndarray, np.ndarray]:
     offset, scale = np.zeros(X.shape[1]), np.ones(X.shape[1])
-    if method == "standard":
+    if method in ("standard", "power"):
         scaler = StandardScaler(with_mean=False).fit(X, sample_weight=weights)
         offset, scale = scaler.mean_, scaler.scale_
     elif method != "none":

@@ -26,8 +26,8 @@ KERNEL_CLASSES = {
     "spectrum": kernels.Spectrum,
 }
 CHOICES = {
-    "kernel": ("rbf", "linear", "poly", "sigmoid", *KERNEL_CLASSES),
-    "scale": ("standard", "range", "maxabs", "none"),
+    "kernel": ("rbf", "linear", "poly", "sigmoid", *KERNEL_CLASSES, "auto"),
+    "scale": ("standard", "power", "range", "maxabs", "none"),
     "decimal": (".", ","),
 }
 LEAST = {"folds": 2, "rank": 1, "random_state": 0}
@@ -36,7 +36,7 @@ FOR_KERNELS = {
     "degree": ("poly",),
     "coef0": ("poly", "sigmoid"),
     "kmer": ("spectrum",),
-    "text": ("rbf", "linear", "poly", "sigmoid", "laplacian", "chi2"),
+    "text": ("rbf", "linear", "poly", "sigmoid", "laplacian", "chi2", "auto"),
 }
 HANDED_ON = (
     *("C", "gamma", "degree", "coef0", "nu", "rank", "slack_power", "multi_class", "probability"),
@@ -63,6 +63,8 @@ def given(parameters: dict[str, Any]) -> Settings:
     fixed = np.inf == settings.get("C") or "slack_power" in settings
     if "rank" in settings and (fixed or settings.get("multi_class") == "ovo"):
         raise ValueError("--rank has a soft margin, squared slack and one versus all only.")
+    if "rank" in settings and kernel == "auto":
+        raise ValueError("--kernel auto chooses among exact models, so --rank does not apply.")
     if "threshold" in settings:
         settings["threshold"] = read_threshold(settings["threshold"])
     return settings
@@ -73,6 +75,10 @@ def settled(settings: Settings, data: Dataset) -> Settings:
     task, is_text = data.target.task, data.is_text and "gamma" not in settings
     settings = {"kernel": "linear" if is_text else "rbf", "random_state": 0} | settings
     keeps_zero = sparse.issparse(data.X) or settings["kernel"] == "chi2"
+    if settings["kernel"] == "auto":
+        if task == "outliers":
+            raise ValueError("--kernel auto needs a target to choose by, and outliers have none.")
+        settings["any_scale"] = "scale" not in settings
     settings.setdefault("scale", "maxabs" if keeps_zero else "standard")
     if settings["kernel"] in ("spectrum", "overlap"):
         settings["scale"] = "none"
@@ -93,7 +99,7 @@ def settled(settings: Settings, data: Dataset) -> Settings:
 
 
 def searched(settings: Settings, task: Task) -> list[str]:
-    names = ["C", "gamma"] if settings["kernel"] in WITH_GAMMA else ["C"]
+    names = ["C", "gamma"] if settings["kernel"] in (*WITH_GAMMA, "auto") else ["C"]
     if task == "regression" and any(name not in settings for name in names):
         names.append("epsilon")
     return [] if task == "outliers" else [name for name in names if name not in settings]

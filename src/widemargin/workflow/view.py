@@ -42,7 +42,7 @@ def choose_view(model: Any, data: Dataset, importance: dict[str, float]) -> View
     if carried and len(leading) == min(X.shape[1], 2):
         along = "its most important numeric columns"
         names = {numbers[name]: name for name in leading}
-        coordinates = X * preparation.scale + preparation.offset
+        coordinates = preparation._unscaled(X)
         lift: Callable[[np.ndarray], np.ndarray] = preparation._scaled
     else:
         along = "the directions in which the scaled rows differ the most (principal components)"

@@ -175,6 +175,7 @@ def test_prediction_is_lazy_and_needs_no_cluster(model, methods):
     [
         (wm.SVC(kernel="precomputed"), "kernel='precomputed'"),
         (wm.SVC(kernel=k.RBF() + k.Overlap()), "Overlap, which learns from the rows,"),
+        (wm.SVC(kernel=k.Metric([1, 2, 3])), "Metric, which learns from the rows,"),
         (wm.NystromSVC(kernel=k.Mahalanobis()), "Mahalanobis without A"),
         (wm.SVR(device="cuda"), "device='cuda'"),
         (wm.LinearSVC(penalty="l1"), "penalty='l1'"),

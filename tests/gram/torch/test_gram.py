@@ -35,6 +35,7 @@ KERNELS = [
     k.Laplacian(0.5),
     k.Laplacian(0.5, norm=1),
     k.Mahalanobis(),
+    k.OnColumns(k.Metric([[1, 0.2], [0, 0.5]], shape="laplacian"), [0, 2]),
     k.Chi2(0.5),
     2 * k.RBF(0.3) + k.Linear() + 1,
     (k.OnColumns(k.RBF() + k.Chi2(), [0, 1]) + 1) * k.OnColumns(k.Mahalanobis(), [1, 2]),

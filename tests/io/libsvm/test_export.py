@@ -25,6 +25,8 @@ REFUSED = {
     "TableClassifier": "missing values in the column 'b'",
     "TableClassifier-text": "the text column 'note'",
     "Pipeline-symbols": "column 'colour'",
+    "TableRegressor-auto": "--scale power",
+    **dict.fromkeys(["Metric", "Metric-sparse", "SVRCV-metric"], "the kernel Metric"),
 } | {k: k for k in ("Laplacian", "Mahalanobis", "Chi2", "Overlap", "Spectrum", "OnColumns")}
 WEIGHTED = ["SVC-probability-weighted", "SVC-probability-weighted-binary"]
 PIPELINES = ["Pipeline-numbers", "Pipeline-array", "Pipeline-sparse"]

@@ -11,7 +11,7 @@ from scipy import sparse
 from tests.io import catalogue
 from tests.io.catalogue import FOUR, RECIPES, TWO, X, answers, assert_same_answers, case
 from tests.kernels.far import FORMS, ORACLES, far_rows
-from widemargin import SVC, SVR, kernels
+from widemargin import SVC, SVR, TableRegressor, kernels
 from widemargin.io.export import export
 from widemargin.tables.cells import Spelling
 from widemargin.tables.preparation import Column
@@ -157,3 +157,21 @@ def test_a_missing_extra_is_named(path, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
     with pytest.raises(ImportError, match=r"widemargin\[onnx\]"):
         export(case("SVC")[0], path, "onnx")
+
+
+@pytest.mark.parametrize("form", ["codes", "offset"])
+@pytest.mark.parametrize(
+    "kernel", [kernels.Metric([0.7, 0.3, 1.1]), kernels.Metric(np.tri(3, 2) / 3, 0.5, "laplacian")]
+)
+def test_a_metric_keeps_its_digits_on_far_rows(kernel, form, path):
+    rows, y = far_rows(form, 40)
+    model = SVC(kernel=kernel).fit(rows, y)
+    assert_same_answers(run(model, rows, path), answers(model, rows), 1e-10)
+
+
+def test_power_scaling_goes_on_past_the_training_range(path):
+    rows = np.exp(np.random.default_rng(0).normal(size=(200, 3)) * [0.5, 1, 3]) * [1, -1, 1]
+    rows = pd.DataFrame(rows, columns=[*"abc"])
+    model = TableRegressor(kernel="linear", C=1, scale="power").fit(rows, np.arange(200) % 7)
+    new = pd.concat([rows[:5], -50 * rows[:5], 1e4 * rows[:5]])
+    assert_same_answers(run(model, new, path), answers(model, new), 1e-9)

@@ -1,5 +1,6 @@
 """What SVCCV and SVRCV share: running the search, and answering for the refitted model."""
 
+import time
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -17,10 +18,13 @@ from widemargin._runtime.threads import own_threads
 from widemargin.estimators.base import KernelSVM
 from widemargin.estimators.dask_input import cluster_of, refusal
 from widemargin.estimators.kernel_choice import fitted_kernel
+from widemargin.estimators.search.metric import metric_contest, shape_of
+from widemargin.estimators.search.recipe import Sample
 from widemargin.estimators.search.scoring import Scoring, fitted
 from widemargin.estimators.weights import checked_weights
 from widemargin.kernels import Kernel, Linear
 from widemargin.kernels.rows import Rows
+from widemargin.models.metric import relevance
 from widemargin.models.offset import Offset
 from widemargin.search.family import Family, gamma_name, with_gamma
 from widemargin.search.path import OutOfTime
@@ -46,6 +50,7 @@ class BaseSearch(BaseEstimator):
     _parameter_constraints: ClassVar[dict[str, list]] = {
         **{name: KernelSVM._parameter_constraints[name] for name in SHARED},
         "device": [str],
+        "learn_metric": ["boolean"],
         "Cs": ["array-like", None],
         "gammas": ["array-like", None],
         "cv": ["cv_object"],
@@ -67,6 +72,9 @@ class BaseSearch(BaseEstimator):
         self._validate_params()
         if cluster_of(X):
             raise refusal(type(self).__name__, "Search on a sample, then fit its best_params_. ")
+        deadline = time.monotonic() + (self.max_time or np.inf)
+        if self.learn_metric:
+            shape_of(self.kernel)
         plain = self._model(Point(1.0, 0.0, None))
         rows, labels = plain._training_data(X, y, **self._target_checks)
         weight = checked_weights(sample_weight, len(labels))
@@ -85,7 +93,23 @@ class BaseSearch(BaseEstimator):
         family = Family(kernel, rows, weight, self.device, self.cache_size)
         trials = self._search(task, family, scorer)
         chosen = best(trials)
-        self.best_estimator_ = fitted(self._model(chosen.point), X, labels, sample_weight, groups)
+        model, contest = self._model(chosen.point), None
+        if self.learn_metric:
+            sample = Sample(rows, labels, weight, None if groups is None else np.asarray(groups))
+            grid = self._grid(kernel)
+            contest = metric_contest(
+                model, sample, task.folds, scorer, grid, chosen.point, deadline
+            )
+        if contest and contest.steps and contest.leader.lessons:
+            trials, chosen = [*filter(None, contest.leader.tried.values())], contest.leader.trial
+            self.best_estimator_ = contest.recipe(sample).fitted(model, sample, X)
+        else:
+            self.best_estimator_ = fitted(model, X, labels, sample_weight, groups)
+        for name in ("relevance_", "steps_"):
+            self.__dict__.pop(name, None)
+        if contest:
+            self.relevance_ = relevance(self.best_estimator_, rows, weight)
+            self.steps_ = contest.steps
         self.cv_results_, self.n_splits_ = table(trials), len(task.folds)
         self.best_index_ = [trial is chosen for trial in trials].index(True)
         self.best_score_ = float(self.cv_results_["mean_test_score"][self.best_index_])
@@ -130,7 +154,7 @@ class BaseSearch(BaseEstimator):
         return dict(vars(self))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state)
+        self.__dict__.update({"learn_metric": False} | state)
 
     @property
     def _fitted(self) -> Any:

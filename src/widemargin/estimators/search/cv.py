@@ -30,6 +30,9 @@ class SVCCV(ClassifierMixin, BaseSearch):
         As in scikit-learn: None is five stratified folds, not shuffled.
     scoring : str or callable, default=None
         Any scikit-learn scorer. None is accuracy.
+    learn_metric : bool, default=False
+        Learn how much each feature, or each direction, counts in the distance of the "rbf" or
+        "laplacian" kernel. Where cross-validation shows a gain, the model's kernel is a `Metric`.
     max_time : float, default=None
         Seconds after which the search ends with its best point so far. The final fit has the
         same limit again.
@@ -51,6 +54,11 @@ n_jobs, device
         A column for each key and a row for each point that was tried; it loads into pandas.
     best_estimator_ : SVC
         Trained on all rows. Its attributes, such as `certificate_`, are this object's too.
+    relevance_ : ndarray of shape (n_features,)
+        With `learn_metric`: each feature's share of the model's squared slopes.
+    steps_ : list of dict
+        With `learn_metric`: each `step` that was tried, its `score`, its `gain` over the best one
+        before it, and whether it was `kept`.
     best_params_, best_index_, n_splits_
         As in scikit-learn's GridSearchCV.
 
@@ -95,6 +103,7 @@ n_jobs, device
         max_time: float | None = None,
         random_state: Any = None,
         device: str = "cpu",
+        learn_metric: bool = False,
     ) -> None:
         self.Cs = Cs
         self.gammas = gammas
@@ -114,6 +123,7 @@ n_jobs, device
         self.max_time = max_time
         self.random_state = random_state
         self.device = device
+        self.learn_metric = learn_metric
 
     def decision_function(self, X: Any) -> Array:
         """The signed scores of the refitted model."""
@@ -155,13 +165,14 @@ class SVRCV(RegressorMixin, BaseSearch):
     epsilons : list of float, default=None
         The half-widths of the tube to try, in the units of y. None searches adaptively.
     Cs, gammas, cv, scoring, kernel, degree, coef0, tol, cache_size, n_jobs, verbose, max_time, \
-random_state, device
+random_state, device, learn_metric
         As in `SVCCV`. The default folds are not stratified, and the default score is R².
 
     Attributes
     ----------
     epsilon_ : float
-    C_, gamma_, best_score_, cv_results_, best_estimator_, best_params_, best_index_, n_splits_
+    C_, gamma_, best_score_, cv_results_, best_estimator_, best_params_, best_index_, n_splits_, \
+relevance_, steps_
         As in `SVCCV`.
 
     Examples
@@ -197,6 +208,7 @@ random_state, device
         max_time: float | None = None,
         random_state: Any = None,
         device: str = "cpu",
+        learn_metric: bool = False,
     ) -> None:
         self.Cs = Cs
         self.gammas = gammas
@@ -213,6 +225,7 @@ random_state, device
         self.max_time = max_time
         self.random_state = random_state
         self.device = device
+        self.learn_metric = learn_metric
 
     @property
     def epsilon_(self) -> float:

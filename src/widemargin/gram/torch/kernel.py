@@ -8,14 +8,23 @@ import numpy as np
 from widemargin.gram.base import check_magnitude
 from widemargin.gram.torch.device import Device, Tensor
 from widemargin.gram.torch.part import Part, Points
-from widemargin.kernels import RBF, Chi2, Laplacian, Linear, Mahalanobis, Polynomial, Sigmoid
+from widemargin.kernels import (
+    RBF,
+    Chi2,
+    Laplacian,
+    Linear,
+    Mahalanobis,
+    Metric,
+    Polynomial,
+    Sigmoid,
+)
 from widemargin.kernels.algebra import Constant, Product, Sum
 from widemargin.kernels.base import Kernel
 from widemargin.kernels.columns import OnColumns
 from widemargin.kernels.rows import Bundle, Rows
 
 Array = np.ndarray
-NUMERIC = (Linear, Polynomial, Sigmoid, RBF, Laplacian, Mahalanobis, Chi2)
+NUMERIC = (Linear, Polynomial, Sigmoid, RBF, Laplacian, Mahalanobis, Metric, Chi2)
 
 
 class Placed:
@@ -38,6 +47,8 @@ def check_kernel(kernel: Any) -> None:
         check_kernel(kernel.k2)
     elif type(kernel) is OnColumns:
         check_kernel(kernel.kernel)
+    elif type(kernel) is Metric and kernel._far:
+        raise ValueError("The kernel Metric runs only with device='cpu' on rows so far apart.")
     elif type(kernel) not in (*NUMERIC, Constant):
         name = "kernel='precomputed'" if kernel is None else f"The kernel {type(kernel).__name__}"
         name = "A callable kernel" if hasattr(kernel, "function") else name
@@ -100,6 +111,8 @@ def _leaves(kernel: Kernel, encoded: Rows) -> Iterator[tuple[Kernel, Rows]]:
         first, second = encoded.parts if isinstance(encoded, Bundle) else (encoded, encoded)
         yield from _leaves(kernel.k1, first)
         yield from _leaves(kernel.k2, second)
+    elif isinstance(kernel, Metric):
+        yield kernel._plain, encoded
     elif not isinstance(kernel, Constant):
         yield kernel, encoded
 

@@ -79,6 +79,8 @@ def range_file(preparation: Preparation) -> bytes:
 
 
 def _check_columns(preparation: Preparation) -> None:
+    if preparation.power:
+        raise InexpressibleError(f"--scale power: svm-scale scales linearly. {USE_ONNX}")
     for column in preparation.used:
         if column.kind == "text":
             raise InexpressibleError(f"the text column {column.name!r}: it takes numbers only")

@@ -8,6 +8,7 @@ import pandas as pd
 from widemargin.io.onnx.graph import DOUBLE, ROWS, STRING, Graph, Value, side_by_side
 from widemargin.io.predictor import InexpressibleError, Predictor
 from widemargin.tables import cells
+from widemargin.tables.power import Power
 from widemargin.tables.preparation import Column
 
 
@@ -36,9 +37,25 @@ def features(graph: Graph, predictor: Predictor) -> tuple[Value, Any]:
         X = graph.input("X", DOUBLE, [ROWS, len(preparation.scale)])
     else:
         X = side_by_side([f for c in preparation.used for f in _column(graph, c, markers)])
+    if preparation.power:
+        X = _bent(X, preparation.power, len(preparation.scale))
     if predictor.is_scaled:
         X = (X - preparation.offset) / preparation.scale
     return X, vectors.astype(np.float64)
+
+
+def _bent(X: Value, power: Power, width: int) -> Value:
+    def side(u: Value, end: np.ndarray, p: np.ndarray) -> Value:
+        """The curve for u above zero, and its tangent past the end."""
+        base = u.apply("Max", 0.0).apply("Min", end) + 1
+        curve = (base.apply("Pow", p) - 1) / np.where(p == 0, 1, p) + base.apply("Log") * (p == 0)
+        return curve + (u - end).apply("Max", 0.0) * (1 + end) ** (p - 1)
+
+    u, p = (X.take(power.at) - power.centre) / power.spread, power.exponent
+    bent = side(u, power.high, p) - side(u.apply("Neg"), -power.low, 2 - p)
+    order = np.arange(width)
+    order[power.at] = width + np.arange(len(power.at))
+    return side_by_side([X, bent]).take(order)
 
 
 def _mixed_table(graph: Graph, vectors: pd.DataFrame) -> tuple[Value, np.ndarray]:

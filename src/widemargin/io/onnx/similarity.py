@@ -49,6 +49,8 @@ def similarity(kernel: Any, X: Value, Z: Any) -> Value:
             return _gaussian(X, Z, kernel.gamma)
         case kernels.Mahalanobis():
             return _mahalanobis(X, Z, kernel)
+        case kernels.Metric():
+            return _in_metric(X, Z, kernel)
         case kernels.Overlap():
             return X.by_row(Z, _same) / Z.shape[1]
         case kernels.Chi2():
@@ -111,6 +113,18 @@ def _mahalanobis(X: Value, Z: np.ndarray, kernel: Any) -> Value:
     if kernel._rounding(Z, centre, root) <= LARGEST_ERROR:
         return _gaussian((X - centre) @ whitening, (Z - centre) @ whitening, 1.0)
     return X.by_row(Z, lambda x, z: _squared((x - z) @ whitening)).apply("Neg").apply("Exp")
+
+
+def _in_metric(X: Value, Z: np.ndarray, kernel: Any) -> Value:
+    def mapped(rows: Value) -> Value:
+        return rows @ kernel._root if kernel._root.ndim == 2 else rows * kernel._root
+
+    if not kernel._far:
+        centred = X if kernel._centre is None else X - kernel._centre
+        return similarity(kernel._plain, mapped(centred), kernel._encode(Z))
+    squared = X.by_row(Z, lambda x, z: _squared(mapped(x - z)))
+    distance = squared if kernel.shape == "rbf" else squared.apply("Sqrt")
+    return (distance * -kernel.gamma).apply("Exp")
 
 
 def _squared(x: Value) -> Value:

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from widemargin.estimators.base import KernelModel
 from widemargin.io.wm.fields import check_fields, check_type
-from widemargin.kernels import Kernel, Mahalanobis, OnColumns
+from widemargin.kernels import Kernel, Mahalanobis, Metric, OnColumns
 from widemargin.kernels.algebra import Pair
 from widemargin.kernels.discrete import TokenKernel
 from widemargin.kernels.rows import MOST_NUMBERS
@@ -45,6 +45,8 @@ def check_state(value: Any) -> None:
     elif isinstance(value, Mahalanobis) and value._metric is not None:
         centre, root = value._metric
         _numbers("the Mahalanobis metric", root, (len(centre), root.shape[1]))
+    elif isinstance(value, Metric) and value._centre is not None:
+        _numbers("the centre of the metric", value._centre, (len(value.W),))
     elif isinstance(value, KernelModel):
         if value.__sklearn_is_fitted__():
             _check_expansion(value)
@@ -124,6 +126,11 @@ def _check_preparation(preparation: Any) -> None:
     _numbers("the offset", preparation.offset, (width,))
     _numbers("the scale", preparation.scale, (width,))
     require(preparation.scale.all() and preparation.first_index in (0, 1), "the scale is wrong")
+    if power := preparation.power:
+        _indices("the bent features", power.at, len(power.at), width)
+        for name in ("centre", "spread", "exponent", "low", "high"):
+            _numbers(f"the power's {name}", getattr(power, name), power.at.shape)
+        require((np.diff(power.at) > 0).all() and power.spread.all(), "the power is wrong")
 
 
 def _check_table_model(model: Any) -> None:

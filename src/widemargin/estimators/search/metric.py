@@ -1,0 +1,50 @@
+"""`learn_metric=True`: a search goes on from its best point, with a metric for each fold."""
+
+from typing import Any
+
+import numpy as np
+
+from widemargin.estimators.search.contest import NAMES, Candidate, Contest, Split
+from widemargin.estimators.search.recipe import Sample
+from widemargin.kernels import RBF, Laplacian
+from widemargin.search.plan import Grid
+from widemargin.search.tasks import Fold, Point
+
+
+def shape_of(kernel: Any) -> str:
+    if type(kernel) is RBF or (type(kernel) is Laplacian and kernel.norm == 2):
+        return type(kernel).__name__.lower()
+    if isinstance(kernel, str) and kernel in ("rbf", "laplacian"):
+        return kernel
+    raise ValueError(
+        "learn_metric needs a kernel of the Euclidean distance, 'rbf' or 'laplacian'; "
+        f"got {kernel!r:.100}."
+    )
+
+
+def metric_contest(
+    template: Any, rows: Sample, folds: list[Fold], scoring: Any, grid: Grid, start: Point,
+    deadline: float,
+) -> Contest:  # fmt: skip
+    """`scoring` is the search's `Scoring`, or None for the estimator's own score."""
+
+    def score(model: Any, test: Sample) -> float:
+        if scoring is None:
+            return model.score(test.X, test.y, test.weight) if len(test.y) > fewest else np.nan
+        weights = {"sample_weight": test.weight} if scoring.weighted else {}
+        return scoring.scorer(model, test.X, test.y, **weights)
+
+    fewest = 0 if hasattr(template, "probability") else 1  # R² needs two rows
+    splits = [
+        Split(rows._replace(weight=weight).take(weight.nonzero()[0]), rows.take(test))
+        for weight, test in folds
+    ]
+    splits = [split for split in splits if fewest or len(np.unique(split.train.y)) > 1]
+    contest = Contest(template, score, grid, deadline, probability=scoring is not None)
+    if len(splits) == len(folds):  # a fold of one class has no model to learn from
+        shape = shape_of(template.kernel)
+        with contest.running():
+            contest.begin(NAMES[shape])
+            contest.enter(contest.at(Candidate(shape, splits, [None] * len(splits)), start))
+            contest.learn_metric(contest.leader)
+    return contest

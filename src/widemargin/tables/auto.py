@@ -1,0 +1,202 @@
+"""`kernel="auto"`: the scaling, the kernel and the metric, chosen one after the other.
+
+Each fold prepares its columns and learns its metric from its own training rows.
+"""
+
+import time
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from widemargin.estimators.search.contest import GAMMA, NAMES, RIDGE, C, Candidate, Contest, Split
+from widemargin.estimators.search.recipe import Recipe, Sample
+from widemargin.kernels import Linear
+from widemargin.kernels.metric import SHAPES
+from widemargin.models.metric import relevance
+from widemargin.search.family import Family, power_of_two
+from widemargin.search.plan import Grid
+from widemargin.search.tasks import Point
+from widemargin.tables.dataset import Dataset
+from widemargin.tables.folds import splits
+from widemargin.tables.preparation import Preparation
+from widemargin.tables.read.grid import Notify
+from widemargin.tables.scores import SCORES, Scorer, by_class
+from widemargin.tables.settings import Settings, searched
+
+Array = np.ndarray
+FIRST_ROWS = 4000  # a larger table makes its choices on a sample, and then tunes on all rows
+FEWEST = 4  # rows that the sample keeps of each class in each fold
+FIRST_C = {"rbf": 2, "laplacian": 4, "linear": 1}  # in costs at which one row moves a score by 1
+TRIAL_TOL = 1e-2
+MOST_RELEVANT = 100  # columns that the model's facts name
+
+
+class Selection:
+    """`data` is the table as it was read, and `template` an unfitted SVC or SVR."""
+
+    def __init__(self, template: Any, data: Dataset, settings: Settings, scorer: Scorer) -> None:
+        deadline = time.monotonic() + settings.get("max_time", np.inf)
+        self.template, self.data, self.settings, self.scorer = template, data, settings, scorer
+        self.scale, self.regresses = settings["scale"], data.target.task == "regression"
+        y = (data.target.y - scorer.offset) / scorer.scale if self.regresses else data.target.y
+        self.rows = Sample(None, y, data.row_weights, data.groups)
+        self.folds = [
+            (train, test)
+            for train, test in splits(data, settings.get("folds"), settings["random_state"])
+            if self.regresses or len(np.unique(y[train])) > 1
+        ]
+        self.sampled = self._sampled()
+        self.preparations: list[Preparation] = []  # each fold's, under `scale`
+        epsilons = [template.epsilon] if "epsilon" in settings else None
+        grid = Grid([settings["C"]] if "C" in settings else None, epsilons, None)
+        probability = SCORES[scorer.name].needs == "probabilities"
+        self.contest = Contest(template, self._score, grid, deadline, probability, TRIAL_TOL)
+
+    def choose(self, notify: Notify) -> None:
+        shape = "linear" if self.data.is_text else "rbf"
+        if self.folds:
+            with self.contest.running():
+                self._run(shape)
+        else:
+            notify("There are too few rows to search, so the settings not given are the defaults.")
+        if self.contest.steps:
+            self.recipe = self.contest.recipe(self.rows)
+        else:
+            rows = self._features(self._preparation(self.scale, np.arange(len(self.data))))
+            self.recipe = Recipe(shape, self._guess(shape, rows))
+
+    def fitted(self, data: Dataset) -> Any:
+        """The chosen model, with the metric of these prepared rows."""
+        rows = Sample(data.X, data.target.y, data.row_weights, data.groups)
+        return self.recipe.fitted(self.template, rows)
+
+    def facts(self, estimator: Any, preparation: Preparation, data: Dataset) -> dict[str, Any]:
+        """For `training_`. A loss is given as it is, and its gain is how far it fell."""
+        shares = relevance(estimator, data.X, data.row_weights)
+        facts = {"scale": self.scale, "relevance": _by_column(shares, preparation)}
+        if not self.contest.steps:
+            return facts
+        sign = -1 if SCORES[self.scorer.name].is_loss else 1
+        names = searched(self.settings, self.data.target.task)
+        return facts | {
+            "searched": ["kernel", *["scale"] * self.settings["any_scale"], *names],
+            "cv_metric": self.scorer.name,
+            "cv_score": sign * self.contest.leader.trial.mean,
+            "tried": [step | {"score": sign * step["score"]} for step in self.contest.steps],
+        }
+
+    def _run(self, first: str) -> None:
+        contest = self.contest
+        contest.begin(f"{NAMES[first]}, {self.scale} scaling")
+        self.preparations = self._preparations(self.scale)
+        contest.enter(self._tuned(first, self._splits(self.preparations, self.sampled)))
+        if self.settings["any_scale"]:
+            self._try_power()
+        plain = {first: contest.leader}
+        for shape in [shape for shape in NAMES if shape != first]:
+            contest.begin(NAMES[shape])
+            plain[shape] = self._tuned(shape, contest.leader.splits)
+            contest.enter(plain[shape])
+        for shape in sorted(SHAPES, key=lambda shape: -plain[shape].trial.mean):
+            contest.learn_metric(plain[shape])
+        if not self.sampled.all() and contest.steps:
+            contest.begin(f"finer search on all {len(self.data):,} rows")
+            everything = self._splits(self.preparations, np.ones(len(self.data), bool))
+            start = contest.leader.but(splits=everything, models=())
+            found = contest.climbed(contest.at(start, start.trial.point), (C, GAMMA), 2)
+            contest.enter(found, -np.inf)
+
+    def _try_power(self) -> None:
+        contest = self.contest
+        contest.begin("power scaling")
+        preparations = self._preparations("power")
+        if any(preparation.power for preparation in preparations):
+            bent = contest.leader.but(splits=self._splits(preparations, self.sampled))
+            if contest.enter(contest.at(bent, bent.trial.point), 0):
+                self.scale, self.preparations = "power", preparations
+
+    def _tuned(self, shape: str, folds: Any) -> Candidate:
+        start = Candidate(shape, folds, [None] * len(folds))
+        found = self.contest.at(start, self._guess(shape, folds[0].train))
+        return self.contest.climbed(found, (C, GAMMA, RIDGE) if shape == "rbf" else (C, GAMMA), 4)
+
+    def _guess(self, shape: str, rows: Sample) -> Point:
+        """Where a climb starts."""
+        family = Family(SHAPES.get(shape, Linear)(), rows.X, rows.weight)
+        gamma = None if shape == "linear" else family.natural_gamma() / (1 + (shape != "rbf"))
+        unit = (rows.y.std() or 1.0) if self.regresses else 1.0
+        cost = FIRST_C[shape] * power_of_two(unit / family.spread(gamma) / rows.weight.mean())
+        epsilon = power_of_two(unit / 8) if self.regresses else None
+        Cs, epsilons, _ = self.contest.grid
+        return Point(Cs[0] if Cs else cost, epsilons[0] if epsilons else epsilon, gamma)
+
+    def _sampled(self) -> Array:
+        """Whether each row takes part in the choices."""
+        size = len(self.data)
+        order = np.random.default_rng(self.settings["random_state"]).permutation(size)
+        strata = np.zeros(size, int) if self.regresses else self.data.target.codes.astype(int)
+        count = strata.max() + 1
+        for number, (_, test) in enumerate(self.folds, 1):
+            strata[test] += number * count
+        rank = pd.Series(order).groupby(strata[order]).cumcount().to_numpy()
+        sampled = np.zeros(size, bool)
+        sampled[order] = (np.arange(size) < FIRST_ROWS) | (rank < FEWEST)
+        return sampled
+
+    def _preparations(self, scale: str) -> list[Preparation]:
+        return [self._preparation(scale, train) for train, _ in self.folds]
+
+    def _preparation(self, scale: str, rows: Array) -> Preparation:
+        own = self.data.take(rows)
+        return Preparation.learn(own.X, own.row_weights, scale, own.columns, own.spelling)
+
+    def _features(self, preparation: Preparation) -> Sample:
+        return self.rows._replace(X=preparation.transform(self.data.X, self.data.spelling))
+
+    def _splits(self, preparations: list[Preparation], kept: Array) -> list[Split]:
+        return [
+            Split(*(rows.take(side[kept[side]]) for side in fold))
+            for rows, fold in zip(map(self._features, preparations), self.folds, strict=True)
+        ]
+
+    def _score(self, model: Any, test: Sample) -> float:
+        if self.scorer.name == "accuracy":
+            return float(np.average(model.predict(test.X) == test.y, weights=test.weight))
+        if not self.regresses and len(model.classes_) < len(self.data.target.classes):
+            model = _KnowingAll(model, self.data.target.classes)
+        with warnings.catch_warnings():  # a rare class cannot be in every fold
+            warnings.filterwarnings("ignore", "A single label was found")
+            return self.scorer(model, test.X, test.y, test.weight)
+
+
+class _KnowingAll:
+    """A fold's model, which ranks last the rare classes that it has never met."""
+
+    def __init__(self, model: Any, classes: Array) -> None:
+        self.model, self.classes_, self.predict = model, classes, model.predict
+
+    def decision_function(self, X: Any) -> Array:
+        scores = by_class(self.model.decision_function(X))
+        return self._widened(scores, scores.min() - 1)
+
+    def predict_proba(self, X: Any) -> Array:
+        return self._widened(self.model.predict_proba(X), 0.0)
+
+    def _widened(self, columns: Array, rest: float) -> Array:
+        wide = np.full((len(columns), len(self.classes_)), rest)
+        wide[:, self.classes_.searchsorted(self.model.classes_)] = columns
+        return wide
+
+
+def _by_column(shares: Array, preparation: Preparation) -> dict[str, float]:
+    """The largest first."""
+    names = [column.name for column in preparation.used]
+    if names:
+        owners = np.repeat(range(len(names)), [column.width for column in preparation.used])
+        shares = np.bincount(owners, shares, len(names))
+    return {
+        names[j] if names else f"feature {j + preparation.first_index}": float(shares[j])
+        for j in np.argsort(-shares, kind="stable")[:MOST_RELEVANT]
+    }

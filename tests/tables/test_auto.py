@@ -1,0 +1,141 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
+
+import widemargin as wm
+from widemargin.estimators.search import contest, recipe
+from widemargin.kernels import Metric
+from widemargin.tables import auto
+
+
+def table(count, seed=0):
+    """A skewed column and a plain one decide, and five others are noise."""
+    random = np.random.default_rng(seed)
+    rows = pd.DataFrame(random.normal(size=(count, 7)), columns=["income", "age", *"abcde"])
+    amount = np.sin(2 * rows["income"]) + rows["age"] ** 2 / 2
+    return rows.assign(income=np.exp(2 * rows["income"])), amount
+
+
+def test_it_finds_the_scaling_and_the_columns_that_matter():
+    (rows, y), (new, truth) = table(200), table(500, seed=1)
+    model = wm.TableRegressor(kernel="auto", folds=3, scoring="mae").fit(rows, y)
+    usual = wm.TableRegressor(folds=3).fit(rows, y)
+    assert 1 - model.score(new, truth) < (1 - usual.score(new, truth)) / 3
+    facts = model.training_
+    assert facts["scale"] == "power"
+    assert set([*facts["relevance"]][:2]) == {"income", "age"}
+    assert isinstance(model.estimator_.kernel, Metric)
+    assert model.certificate_.converged
+    kept = [step for step in facts["tried"] if step["kept"]]
+    assert facts["cv_score"] == kept[-1]["score"] > 0
+    assert np.isclose(kept[0]["score"] - sum(step["gain"] for step in kept), facts["cv_score"])
+    assert 0.7 < facts["cv_score"] / np.abs(model.predict(new) - truth).mean() < 2.5
+    low, high = model.predict_interval(new).T
+    assert truth.between(low, high).mean() > 0.85
+
+
+def test_on_shuffled_labels_the_score_is_chance():
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(200, 200)), random.permutation(200) % 2
+    model = wm.TableClassifier(kernel="auto", folds=3, scale="standard").fit(X, y)
+    assert any("full metric" in step["step"] for step in model.training_["tried"])
+    assert max(step["score"] for step in model.training_["tried"]) < 0.61  # three standard errors
+
+
+def test_a_scored_rows_group_shapes_neither_the_scaling_nor_the_metric(monkeypatch):
+    rows, y = table(60)
+    groups, weights = np.arange(60) // 3, 1 + np.arange(60) / 64  # which name the rows
+    trained, taught, scored = [], {}, []
+    fit, root, score = contest.quietly_fitted, recipe.Lesson.root, auto.Selection._score
+
+    def spy_fit(model, sample):
+        assert np.allclose(np.average(sample.X, axis=0, weights=sample.weight), 0)
+        trained.append(set(sample.weight))
+        return fit(model, sample)
+
+    def spy_root(self, model, sample):
+        W = root(self, model, sample)
+        taught[W.tobytes()] = set(sample.weight)
+        return W
+
+    def spy_score(self, model, test):
+        held = np.isin(groups, groups[np.isin(weights, test.weight)])
+        rest = set(weights[~held])
+        assert trained[-1] == rest  # on which alone the columns were centred
+        if isinstance(model.kernel, Metric):
+            scored.append(taught[model.kernel.W.tobytes()] == rest)
+        return score(self, model, test)
+
+    monkeypatch.setattr(contest, "quietly_fitted", spy_fit)
+    monkeypatch.setattr(recipe.Lesson, "root", spy_root)
+    monkeypatch.setattr(auto.Selection, "_score", spy_score)
+    wm.TableClassifier(kernel="auto", folds=2).fit(rows, y > 0.5, weights, groups)
+    assert scored
+    assert all(scored)
+
+
+def test_what_is_given_is_kept_and_a_large_table_ends_on_all_rows(monkeypatch):
+    monkeypatch.setattr(auto, "FIRST_ROWS", 50)
+    model = wm.TableRegressor(kernel="auto", C=3, epsilon=0.2, scale="range", folds=2)
+    model.fit(*table(90))
+    assert (model.estimator_.C, model.training_["scale"]) == (3, "range")
+    assert np.isclose(model.estimator_.epsilon * model.target_scale_, 0.2)
+    last = model.training_["tried"][-1]
+    assert (last["step"], last["score"]) == (
+        "finer search on all 90 rows",
+        model.training_["cv_score"],
+    )
+
+
+@pytest.mark.parametrize("ticks", [1, 12, 150])
+def test_time_running_out_leaves_a_model(ticks, monkeypatch):
+    class Clock:
+        readings = iter(range(10_000))
+        monotonic = readings.__next__
+
+    for module in (auto, contest):
+        monkeypatch.setattr(module, "time", Clock)
+    rows, y = table(60)
+    with pytest.warns(ConvergenceWarning, match="reached max_time"):
+        model = wm.TableClassifier(kernel="auto", folds=2, max_time=ticks).fit(rows, y > 0.5)
+    assert model.score(rows, y > 0.5) > 0.6
+    assert ("tried" in model.training_) == (ticks > 1)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"scoring": "roc_auc", "class_weight": {2: 3}},
+        {"scoring": "log_loss", "probability": True},
+        {"C": np.inf, "scoring": "macro_f1"},
+    ],
+)
+def test_a_class_of_one_row_does_no_harm(options):
+    rows, y = table(50)
+    labels = np.where(np.arange(50) == 0, 2, y > 0.5)
+    X = sparse.csr_matrix(rows.to_numpy())
+    model = wm.TableClassifier(kernel="auto", folds=2, **options).fit(X, labels)
+    assert np.isfinite(model.training_["cv_score"])
+    assert model.score(X, labels) > 0.6
+
+
+def test_two_rows_get_the_defaults():
+    model = wm.TableClassifier(kernel="auto").fit([[0.0], [1.0]], ["a", "b"])
+    assert model.predict([[0.1], [0.9]]).tolist() == ["a", "b"]
+    assert "too few rows" in " ".join(model.notices_)
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (wm.TableClassifier(kernel="auto", gamma=1), "gamma does not apply"),
+        (wm.TableClassifier(kernel="auto", rank=10), "rank does not apply"),
+        (wm.TableOutlierDetector(kernel="auto"), "needs a target"),
+    ],
+)
+def test_what_it_cannot_do_is_refused(model, message):
+    rows, y = table(20)
+    with pytest.raises(ValueError, match=message):
+        model.fit(rows, y > 0.5)
