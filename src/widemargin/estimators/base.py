@@ -1,5 +1,6 @@
 """What the kernel estimators share: input, training and the fitted function."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
@@ -18,15 +19,17 @@ from sklearn.utils.validation import (
 
 from widemargin._runtime.sklearn_private import Interval, StrOptions
 from widemargin._runtime.threads import own_threads
+from widemargin.estimators.convergence import asymmetry, warn_unless_converged
 from widemargin.estimators.dask_input import cluster_of, on_workers, refusal
 from widemargin.estimators.inputs import check_parameters, checked_numbers, checked_target
 from widemargin.estimators.kernel_choice import NAMES, fitted_kernel, takes_numbers
 from widemargin.estimators.progress import progress_bar
 from widemargin.gram.dask.rows import gathered, is_local
 from widemargin.gram.placement import bind_on
-from widemargin.kernels import Linear
+from widemargin.kernels import Linear, OnColumns
+from widemargin.kernels.algebra import Pair
 from widemargin.kernels.base import FINITE, NON_NEGATIVE, POSITIVE
-from widemargin.kernels.rows import Rows, as_rows, dense, take
+from widemargin.kernels.rows import Rows, as_rows, as_table, dense, take
 from widemargin.models.expansion import Expansion
 from widemargin.models.explanation import explanation
 from widemargin.models.fit import Fit
@@ -41,6 +44,7 @@ if TYPE_CHECKING:
 
 Array = np.ndarray
 NO_TARGET = "no_validation"
+GLANCE = 32  # rows of a precomputed matrix whose symmetry is checked even after a good fit
 
 
 class KernelModel(BaseEstimator):
@@ -71,6 +75,17 @@ class KernelModel(BaseEstimator):
             return type(self.support_vectors_)(w)
         w.flags.writeable = False
         return w
+
+    @property
+    def gamma_(self) -> float | None:
+        """The fitted kernel's gamma, with "scale" and "auto" resolved. None if it has none."""
+        check_is_fitted(self)
+        return getattr(self._kernel, "gamma", None)
+
+    @property
+    def _gamma(self) -> float:
+        """Exporters read scikit-learn's private name, which is a number under every kernel."""
+        return self.gamma_ or 0.0
 
     def explain(self, X: Any, top: int | None = 10) -> "pd.DataFrame":
         """The support vectors that drive each score, with contributions that add up to it.
@@ -122,7 +137,7 @@ class KernelModel(BaseEstimator):
     def _checked(self, X: Any, *, reset: bool) -> Rows:
         if takes_numbers(self.kernel):
             return checked_numbers(self, X, reset=reset)
-        rows = as_rows(X)
+        rows = as_table(X) if isinstance(self.kernel, OnColumns | Pair) else as_rows(X)
         if not rows.shape or not rows.shape[0]:
             raise ValueError(f"X must be a sequence of one or more rows; got {X!r}.")
         if rows.ndim == 2 or (not reset and hasattr(self, "n_features_in_")):
@@ -200,6 +215,7 @@ class KernelSVM(KernelModel):
     warm_start: bool
     n_iter_: Any  # a number, or one for each binary problem
 
+    _if_stalled: ClassVar[str | None] = None
     _sums_to_zero = True  # the coefficients, so that moving X changes only a linear intercept
 
     def _on_workers(self, X: Any) -> Rows:
@@ -258,6 +274,15 @@ class KernelSVM(KernelModel):
         self.n_support_, self.n_iter_ = np.array([len(used)], np.int32), int(fit.steps[0])
         self._set_function(X, rows[fit.rows[used]], fit.coef[:, used], fit.intercept.copy())
         self._set_certificate(fit.certificate)
+
+    def _warn_unless_converged(self, X: Rows, stacklevel: int = 4) -> None:
+        if not self.certificate_.converged:
+            cause = asymmetry(X) if self._kernel is None else None
+            warn_unless_converged(
+                self.certificate_, self.tol, self._if_stalled, stacklevel, cause=cause
+            )
+        elif self._kernel is None and (cause := asymmetry(X[:GLANCE, :GLANCE])):
+            warnings.warn(cause, stacklevel=stacklevel - 1)
 
     def _set_certificate(self, certificate: Certificate) -> None:
         self.certificate_, self.fit_status_ = certificate, int(not certificate.converged)

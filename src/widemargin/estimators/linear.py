@@ -199,7 +199,8 @@ class LinearSVC(LinearClassifierMixin, SparseCoefMixin, _LinearSVM):
             raise ValueError(f"The combination of penalty='l1' and {other} is not supported.")
         with all_or_nothing(self):
             X, y = self._training_data(X, y)
-            labels = weighted_labels(y, sample_weight, self.class_weight)
+            # A bootstrap sample, given as weights, may miss all classes but one.
+            labels = weighted_labels(y, sample_weight, self.class_weight, one_will_do=True)
             with own_threads(self.n_jobs) as workers:
                 design = self._design(X, labels.rows, workers)
                 (self._fit_jointly if joint else self._fit_each_class)(

@@ -8,7 +8,6 @@ from sklearn.base import OutlierMixin
 
 from widemargin._runtime.sklearn_private import Interval
 from widemargin.estimators.base import KernelSVM
-from widemargin.estimators.convergence import warn_unless_converged
 from widemargin.estimators.dask_input import lazy_on_dask
 from widemargin.estimators.rollback import all_or_nothing
 from widemargin.estimators.weights import weighted_rows
@@ -76,7 +75,7 @@ class BaseOutliers(OutlierMixin, KernelSVM):
             with self._training(X, rows, weight) as trainer:
                 guess = None if earlier is None else earlier.toarray()[0]
                 self._set_fit(X, rows, self._solve(trainer.on(np.arange(len(rows))), weight, guess))
-        warn_unless_converged(self.certificate_, self.tol)
+        self._warn_unless_converged(X)
         return self
 
     @lazy_on_dask
@@ -120,6 +119,8 @@ max_time, device
     ----------
     certificate_ : Certificate
         `converged`, `stop_reason`, `kkt_violation`, `primal` and `dual`.
+    gamma_ : float or None
+        The kernel's gamma, with "scale" and "auto" resolved; None if it has none.
     coef_, dual_coef_, fit_status_, intercept_, n_iter_, n_support_, offset_, shape_fit_, \
 support_, support_vectors_
         As in scikit-learn.

@@ -68,6 +68,8 @@ class SVC(BaseSVC):
     ----------
     certificate_ : Certificate
         `converged`, `stop_reason`, `kkt_violation`, `primal` and `dual`.
+    gamma_ : float or None
+        The kernel's gamma, with "scale" and "auto" resolved; None if it has none.
     margin_ : ndarray
         2 / ‖w‖ for each binary problem.
     classes_, class_weight_, coef_, dual_coef_, fit_status_, intercept_, n_iter_, n_support_, \

@@ -8,10 +8,9 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 
-from widemargin._runtime.sklearn_private import StrOptions
+from widemargin._runtime.sklearn_private import Hidden, StrOptions
 from widemargin.estimators.base import KernelSVM
 from widemargin.estimators.classifier import KernelClassifier
-from widemargin.estimators.convergence import warn_unless_converged
 from widemargin.estimators.dask_input import lazy_on_dask
 from widemargin.estimators.rollback import all_or_nothing
 from widemargin.estimators.weights import Labels, weighted_labels
@@ -24,8 +23,14 @@ from widemargin.models.reduction import Reduction
 Array = np.ndarray
 
 
+def has_probability(estimator: Any) -> bool:
+    """scikit-learn's default is "deprecated", which means False."""
+    probability = getattr(estimator, "probability", False)
+    return bool(probability) and probability != "deprecated"
+
+
 def wants_probability(estimator: Any) -> bool:
-    if not estimator.probability:
+    if not has_probability(estimator):
         raise AttributeError("predict_proba is not available when probability=False")
     return True
 
@@ -37,10 +42,9 @@ class BaseSVC(KernelClassifier, KernelSVM):
         "decision_function_shape": [StrOptions({"ovr", "ovo"})],
         "multi_class": [StrOptions({"ovr", "ovo"})],
         "break_ties": ["boolean"],
-        "probability": ["boolean"],
+        "probability": ["boolean", Hidden(StrOptions({"deprecated"}))],
         "random_state": ["random_state"],
     }
-    _if_stalled: ClassVar[str | None] = None
     class_weight: Any
     probability: bool
     random_state: Any
@@ -55,7 +59,7 @@ class BaseSVC(KernelClassifier, KernelSVM):
         with all_or_nothing(self):
             X, y = self._training_data(X, y)
             labels, folds = weighted_labels(y, sample_weight, self.class_weight), None
-            if self.probability:
+            if has_probability(self):
                 if groups is not None:
                     groups = np.unique(np.asarray(groups)[labels.rows], return_inverse=True)[1]
                 folds = Folds.of(labels.codes, labels.sample_weight, self._random(), groups)
@@ -64,7 +68,7 @@ class BaseSVC(KernelClassifier, KernelSVM):
             self.__dict__.pop("_class_costs", None)
             if folds and np.ptp(labels.class_weight):
                 self._class_costs = labels.class_weight
-        warn_unless_converged(self.certificate_, self.tol, self._if_stalled, stacklevel=4)
+        self._warn_unless_converged(X, stacklevel=5)
         return self
 
     @lazy_on_dask
@@ -73,7 +77,7 @@ class BaseSVC(KernelClassifier, KernelSVM):
 
         With `probability=True`, it is the class with the largest probability times its weight.
         """
-        if not (self.probability and len(getattr(self, "probA_", ()))):
+        if not (has_probability(self) and len(getattr(self, "probA_", ()))):
             return super().predict(X)
         costs = 1 if self._class_costs is None else self._class_costs
         return self.classes_[(self.predict_proba(X) * costs).argmax(axis=1)]

@@ -8,7 +8,6 @@ from sklearn.base import RegressorMixin
 
 from widemargin._runtime.sklearn_private import Interval
 from widemargin.estimators.base import KernelSVM
-from widemargin.estimators.convergence import warn_unless_converged
 from widemargin.estimators.dask_input import lazy_on_dask
 from widemargin.estimators.rollback import all_or_nothing
 from widemargin.estimators.weights import weighted_rows
@@ -40,7 +39,7 @@ class BaseSVR(RegressorMixin, KernelSVM):
             with self._training(X, rows, weight) as trainer:
                 found = trainer.on(samples).solve(problem)
                 self._set_fit(X, rows, Fit.of(problem, found, trainer.budget))
-        warn_unless_converged(self.certificate_, self.tol)
+        self._warn_unless_converged(X)
         return self
 
     @lazy_on_dask
@@ -61,7 +60,8 @@ class SVR(BaseSVR):
     Parameters
     ----------
     C : float, default=1.0
-        The price of each unit by which a row lies outside the tube.
+        The price of each unit by which a row lies outside the tube. `numpy.inf` keeps every row
+        inside, and raises `NotSeparableError` if no such tube exists.
     epsilon : float, default=0.1
         Half the width of the tube in which errors are free, in the units of y.
     tol : float, default=1e-3
@@ -74,6 +74,8 @@ max_time, device
     ----------
     certificate_ : Certificate
         `converged`, `stop_reason`, `kkt_violation`, `primal` and `dual`.
+    gamma_ : float or None
+        The kernel's gamma, with "scale" and "auto" resolved; None if it has none.
     coef_, dual_coef_, fit_status_, intercept_, n_iter_, n_support_, shape_fit_, support_, \
 support_vectors_
         As in scikit-learn.
@@ -87,6 +89,7 @@ support_vectors_
 
     _parameter_constraints: ClassVar[dict[str, list]] = {
         **BaseSVR._parameter_constraints,
+        "C": [Interval(Real, 0, None, closed="right")],
         "epsilon": NON_NEGATIVE,
     }
 
@@ -139,7 +142,9 @@ class NuSVR(BaseSVR):
     nu : float, default=0.5
         At most this share of the rows lies outside the tube, and at least this share are
         support vectors.
-    C, kernel, degree, gamma, coef0, shrinking, tol, cache_size, verbose, max_iter, n_jobs, \
+    C : float, default=1.0
+        As in `SVR`, but finite.
+    kernel, degree, gamma, coef0, shrinking, tol, cache_size, verbose, max_iter, n_jobs, \
 warm_start, max_time, device
         As in `SVR`, whose attributes it has too.
 

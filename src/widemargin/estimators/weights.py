@@ -48,8 +48,13 @@ def weighted_rows(sample_weight: Any, count: int) -> tuple[np.ndarray, np.ndarra
     return rows, weights[rows]
 
 
-def weighted_labels(y: np.ndarray, sample_weight: Any, class_weight: Any) -> Labels:
-    """Encode the labels, leaving out the rows and classes that have no weight."""
+def weighted_labels(
+    y: np.ndarray, sample_weight: Any, class_weight: Any, *, one_will_do: bool = False
+) -> Labels:
+    """Encode the labels, leaving out the rows and classes that have no weight.
+
+    With `one_will_do`, all the weight may lie on one class, and then every class is kept.
+    """
     weights = checked_weights(sample_weight, len(y))
     if y.dtype.kind not in "biuU" and not (y.dtype == np.float64 and (y == y.round()).all()):
         check_classification_targets(y)
@@ -64,11 +69,13 @@ def weighted_labels(y: np.ndarray, sample_weight: Any, class_weight: Any) -> Lab
     totals = np.bincount(codes, weights)
     by_class = _class_weights(class_weight, classes, totals)
     present = totals * by_class > 0
+    rows = np.flatnonzero(present[codes] & (weights > 0))
+    if one_will_do and present.sum() == 1:
+        present[:] = True
     if present.sum() < 2:
         raise ValueError(
             "Fewer than two classes have positive weight: check sample_weight and class_weight."
         )
-    rows = np.flatnonzero(present[codes] & (weights > 0))
     renumbered = np.cumsum(present) - 1
     kept = classes[present], by_class[present], rows, renumbered[codes[rows]], weights[rows]
     return Labels(*kept, balanced=class_weight == "balanced")

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from widemargin.kernels.base import CONSTANT, POSITIVE, Kernel, Term, fit_kernel
-from widemargin.kernels.rows import Bundle, Rows, as_numbers, as_rows
+from widemargin.kernels.rows import Bundle, Rows, as_numbers, as_table
 
 
 class Constant(Kernel):
@@ -57,7 +57,7 @@ class Pair(Kernel):
         self.k2._check()
 
     def _rows(self, X: Any) -> Rows:
-        return as_numbers(X) if self._numeric else as_rows(X)  # a part may need column names
+        return as_numbers(X) if self._numeric else as_table(X)  # a part may need column names
 
     def _encode(self, X: Rows) -> Rows:
         if self._terms() is None:

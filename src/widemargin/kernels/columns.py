@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from widemargin.kernels.base import Kernel, Term, fit_kernel
-from widemargin.kernels.rows import Rows, as_rows
+from widemargin.kernels.rows import Rows, as_table
 
 
 class OnColumns(Kernel):
@@ -16,7 +16,8 @@ class OnColumns(Kernel):
     ----------
     kernel : Kernel
     columns : name, position, list of names or positions, or boolean mask
-        Names need a DataFrame. After `fit` on one, they also select from arrays of its layout.
+        Names need a pandas or polars DataFrame. After `fit` on one, they also select from arrays
+        of its layout.
 
     Examples
     --------
@@ -39,7 +40,7 @@ class OnColumns(Kernel):
 
     def fit(self, X: Any, sample_weight: np.ndarray | None = None) -> Self:
         self._check()
-        X = as_rows(X)
+        X = as_table(X)
         self._names = X.columns.tolist() if hasattr(X, "iloc") else None
         fit_kernel(self.kernel, self._select(X), sample_weight)
         return self
@@ -62,7 +63,7 @@ class OnColumns(Kernel):
         self.kernel._check()
 
     def _rows(self, X: Any) -> Rows:
-        return as_rows(X)  # a table of numbers keeps its names
+        return as_table(X)  # a table of numbers keeps its names
 
     def _encode(self, X: Rows) -> Rows:
         return self.kernel._encode(self._select(X))

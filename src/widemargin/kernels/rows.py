@@ -70,3 +70,12 @@ def as_rows(X: Any) -> Rows:
         return np.fromiter(X, dtype=object)
     # Going through NumPy's text dtype would turn the numbers of a mixed table into strings.
     return np.array(X, dtype=object) if array.dtype.kind in "US" else array
+
+
+def as_table(X: Any) -> Rows:
+    """As `as_rows`, but a polars frame keeps its names, as a pandas one."""
+    if not hasattr(X, "get_columns"):
+        return as_rows(X)
+    import pandas as pd
+
+    return pd.DataFrame({column.name: column.to_numpy() for column in X.get_columns()})

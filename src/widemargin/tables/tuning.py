@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import is_classifier
 
 import widemargin
+from widemargin.estimators.svc_base import has_probability
 from widemargin.tables.dataset import Dataset
 from widemargin.tables.folds import splits
 from widemargin.tables.read.grid import Notify
@@ -33,7 +34,7 @@ def tuned(
 
 
 def fitted(estimator: Any, data: Dataset) -> Any:
-    if data.groups is not None and getattr(estimator, "probability", False):
+    if data.groups is not None and has_probability(estimator):
         return estimator._fit(data.X, data.target.y, data.weights, data.groups)
     return estimator.fit(data.X, data.target.y, sample_weight=data.weights)
 

@@ -13,6 +13,7 @@ from sklearn.base import is_classifier
 from sklearn.metrics import check_scoring
 from sklearn.utils import Tags, _safe_indexing, indexable
 
+from widemargin.estimators.svc_base import has_probability
 from widemargin.models.multiclass import OneVersusOne
 from widemargin.search.tasks import Classification, Point, Task
 
@@ -122,7 +123,7 @@ class FoldModel:
 
 def fitted(model: Any, X: Any, y: Array, weight: Any, groups: Any) -> Any:
     """Groups stay together in the folds of `probability=True` too."""
-    if groups is not None and getattr(model, "probability", False):
+    if groups is not None and has_probability(model):
         return model._fit(X, y, weight, groups)
     return model.fit(X, y, weight)
 

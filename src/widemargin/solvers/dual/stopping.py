@@ -18,6 +18,10 @@ THINNEST_MARGIN = 1e-5  # of the data's radius; near it float64 runs out of digi
 THINNEST_IF_CROWDED = 3e-4  # with more support vectors than a working set holds, it takes hours
 RUNAWAY = 1e30
 ADVICE = "Use a finite C or a more flexible kernel, and look for equal rows with different labels."
+NO_TUBE = (
+    "C=inf is impossible: with this kernel, no function that float64 can resolve stays within "
+    "epsilon of every target. Use a finite C, a larger epsilon or a more flexible kernel."
+)
 
 
 class StallWatch:
@@ -60,6 +64,9 @@ class MarginWatch:
         K = sample(gram, problem.samples)
         self.radius = np.sqrt(np.abs(K.diagonal()[:, None] + K.diagonal() - 2 * K).max()) / 2
         self.features, self.patience = gram.features, 1.0
+        # A regression has two variables on each row, and its margin is in units of its targets.
+        self.is_tube = len(np.unique(problem.samples)) < len(problem.samples)
+        self.unit = np.ptp(problem.target) / 2
 
     def check(self, iterate: Iterate) -> None:
         count, absolute, _, dual = iterate.totals()
@@ -73,32 +80,39 @@ class MarginWatch:
                     "semidefinite kernel, or a smaller C. See kernels.check_mercer."
                 )
             return
-        # Any feasible b bounds the margin by 2 sqrt(b'Kb) / sum|b|.
-        widest = 2 * np.sqrt(max(0.0, 2 * (absolute - dual))) / absolute
+        if self.is_tube:  # the dual never exceeds |w|^2 / 2
+            widest = 2 * self.unit / np.sqrt(2 * dual) if dual > 0 else np.inf
+        else:  # any feasible b bounds the margin by 2 sqrt(b'Kb) / sum|b|
+            widest = 2 * np.sqrt(max(0.0, 2 * (absolute - dual))) / absolute
         share = THINNEST_MARGIN if count <= LARGEST else THINNEST_IF_CROWDED
         if widest > share * self.radius * self.patience:
             return
+        support, problem = iterate.b.nonzero()[0], iterate.problem
         if self.features is None:
-            raise NotSeparableError(
-                "A hard margin (C=inf) is impossible: with this kernel the classes overlap, or "
-                f"their margin is below {share:g} of the data's radius. {ADVICE}"
+            cause = (
+                f"with this kernel the classes overlap, or their margin is below {share:g} of the "
+                "data's radius"
             )
-        support = iterate.b.nonzero()[0]
-        if not separable(
-            self.features[iterate.problem.samples[support]], iterate.problem.target[support]
+        elif separable(
+            self.features[problem.samples[support]],
+            np.sign(iterate.b[support]),
+            problem.target[support] / self.unit,
         ):
-            raise NotSeparableError(
-                f"A hard margin (C=inf) is impossible: no hyperplane separates the data. {ADVICE}"
-            )
-        self.patience /= 10  # these rows can be separated, so go on and ask again later
+            self.patience /= 10  # these rows can be separated, so go on and ask again later
+            return
+        else:
+            cause = "no hyperplane separates the data"
+        raise NotSeparableError(
+            NO_TUBE if self.is_tube else f"A hard margin (C=inf) is impossible: {cause}. {ADVICE}"
+        )
 
 
-def separable(X: Rows, sign: np.ndarray) -> bool:
-    """Whether some w and b give sign (X w + b) >= 1, decided by a linear program."""
+def separable(X: Rows, sign: np.ndarray, target: np.ndarray) -> bool:
+    """Whether some w and b give sign (X w + b - target) >= 0, decided by a linear program."""
     from scipy.optimize import linprog
 
     X = X if sparse.issparse(X) else X - np.median(X, axis=0)
     rows = sparse.hstack([sparse.csr_array(X), np.ones((len(sign), 1))], format="csr")
     rows = normalize(rows[:, np.unique(rows.indices)], norm="max", axis=0).multiply(-sign[:, None])
-    program = linprog(np.zeros(rows.shape[1]), rows, -np.ones(len(sign)), bounds=(None, None))
+    program = linprog(np.zeros(rows.shape[1]), rows, -sign * target, bounds=(None, None))
     return bool(program.success)

@@ -21,7 +21,8 @@ def solve(features: Features, loss: Loss, penalty: Penalty, seed: int, watch: Wa
     w[-1] = 1
     unit = w / features.scores(w)[0]
     if loss.low.max() <= loss.high.min():  # an optimum of zero has no relative gap to close
-        return Point(unit * (loss.low.max() + loss.high.min()) / 2, 0.0, 0.0)
+        ends = np.array([loss.low.max(), loss.high.min()])  # one is infinite with a single class
+        return Point(unit * ends[np.isfinite(ends)].mean(), 0.0, 0.0)
     start = unit * (loss.edges() @ loss.cost / loss.cost.sum())
     point, _ = minimise(features, loss, penalty, start, seed, watch)
     if watch.exact and not watch.reason:
