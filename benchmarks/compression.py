@@ -53,7 +53,8 @@ def measured(name: str, seeds: int) -> list[str]:
         f"{len(model.support_):,} → {len(small.support_):,}",
         f"{accuracy:.2%} → {np.mean(after == y_test):.2%}",
         ", ".join(f"{loss:z.2f}" for loss in losses),
-        f"{small.agreement_:.1%}, {np.mean(after == before):.1%}",
+        f"{np.mean(small.predict(X) == model.predict(X)):.1%}, {small.agreement_:.1%}, "
+        f"{np.mean(after == before):.1%}",
         f"{kilobytes(model)} → {kilobytes(small)}",
         f"{1e6 * slow / len(y_test):.2f} → {1e6 * fast / len(y_test):.2f}",
         f"{seconds:.1f}",
@@ -66,7 +67,7 @@ def main(argv: list[str]) -> None:
     parser.add_argument("--seeds", type=int, default=1, help="how many to give the loss for")
     options = parser.parse_args(argv)
     print_table(
-        ["model", "vectors", "test accuracy", "points lost", "agreement: stated, on test rows",
+        ["model", "vectors", "test accuracy", "points lost", "agreement: training, stated, test",
          "file, kB", "predict, µs a row", "compress, s"],
         [measured(name, options.seeds) for name in options.parts or CASES],
     )  # fmt: skip

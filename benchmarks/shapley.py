@@ -18,8 +18,8 @@ WORKLOADS = {  # the data, its training rows, and the model
     "magic-poly": ("magic", 4000, {"kernel": "poly", "gamma": 0.1, "coef0": 1}),
     "magic-narrow": ("magic", 4000, {"C": 10, "gamma": 1000}),
     "satimage": ("satimage", 4435, {"C": 16, "gamma": 1}),
-    "a9a": ("a9a", 4000, {"C": 1, "gamma": 0.05}),
-    "usps": ("usps", 4000, {"C": 10, "gamma": 0.01}),
+    "a9a": ("a9a", 2000, {"C": 1, "gamma": 0.05}),
+    "usps": ("usps", 2000, {"C": 10, "gamma": 0.01}),
 }
 
 
@@ -81,7 +81,7 @@ def measured(name: str, afresh: bool) -> list[str]:
         f"{1000 * seconds / ROWS:.1f} ({peer * ROWS / seconds:,.0f}×)",
         error,
         f"{np.abs(found.scores - model.decision_function(rows)).max():.0e}",
-        f"{peak / 1e6:.0f}",
+        f"{peak / 1e6:.1f}",
     ]
 
 

@@ -13,7 +13,7 @@ from widemargin.attribution.quadrature import gaussian_rules, power_rule
 from widemargin.attribution.score import Score
 from widemargin.attribution.terms import GAUSSIAN, Term
 from widemargin.kernels import Linear
-from widemargin.kernels.rows import Rows, as_numbers, dense, take
+from widemargin.kernels.rows import Rows, as_numbers, check_size, dense, take
 from widemargin.models.centres import Background
 
 Array = np.ndarray
@@ -21,6 +21,7 @@ LANES = VECTOR_BYTES // 8
 ERROR = 1e-8  # that the quadrature may add to a row's values, all together
 ROWS_AT_ONCE, VECTORS_AT_ONCE = 32, 256
 TABLE_CELLS = 2**12  # background rows times columns, so that their factors stay in the cache
+PANEL_CELLS = 2**15
 NUMBERS_AT_ONCE = 2**20
 
 
@@ -46,10 +47,11 @@ def exact_values(
             )
             _add_linear(values, players, w * term.weight * term.gammas, X, background)
         elif term.degree:
-            coef = (score.mix @ expansion.by_problem).tocsc() * term.weight
+            check_size(vectors.shape[0], score.outputs, "Explaining so many scores")
+            coef = term.weight * (score.mix @ expansion.by_problem).T.toarray()
             _add_term(values, players, term, vectors, coef, X, background, workers)
         if score.own and term.degree > 0:  # k(x, x) is the same term between x² and a row of ones
-            ones, minus = np.ones((1, len(seen))), sparse.csc_array([[-term.weight]])
+            ones, minus = np.ones((1, len(seen))), np.array([[-term.weight]])
             squares = Background(rows * rows, background.weights)
             _add_term(values, players, term, ones, minus, X * X, squares, workers)
     return values
@@ -58,6 +60,8 @@ def exact_values(
 def _numbers(X: Rows, columns: Array) -> Rows:
     if len(columns) < X.shape[1]:
         X = X.iloc[:, columns] if hasattr(X, "iloc") else X[:, columns]
+    if type(X) is np.ndarray and X.dtype == np.float64:
+        return X
     X = as_numbers(X)
     return sparse.csr_array(X) if sparse.issparse(X) else X
 
@@ -75,11 +79,11 @@ def _add_linear(values: Array, players: Array, w: Array, X: Rows, background: Ba
 
 
 def _add_term(
-    values: Array, players: Array, term: Term, vectors: Rows, coef: sparse.csc_array, X: Rows,
+    values: Array, players: Array, term: Term, vectors: Rows, coef: Array, X: Rows,
     background: Background, workers: int,
 ) -> None:  # fmt: skip
     width = max(_most_values(X), _most_values(background.rows), 1)
-    error = max(ERROR / max(abs(coef).sum(axis=1).max(), 1), 1e-17)
+    error = max(ERROR / max(np.abs(coef).sum(axis=0).max(), 1), 1e-17)
     error = 10.0 ** math.floor(math.log10(error))
     rows_at_once = min(ROWS_AT_ONCE, 1 + NUMBERS_AT_ONCE // (16 * width * values.shape[2]))
     for part in slices(len(background.weights), min(max(TABLE_CELLS // width, 4), 64)):
@@ -92,7 +96,7 @@ def _add_term(
             edges = np.append(starts, len(columns))
             game = rows, weights, loops.differing(rows, len(weights), edges)
             work = partial(_shares, term, game, columns, edges, error, vectors, coef)
-            step = LANES * max(1, min(VECTORS_AT_ONCE, NUMBERS_AT_ONCE // len(columns)) // LANES)
+            step = LANES * max(1, min(VECTORS_AT_ONCE, PANEL_CELLS // len(columns)) // LANES)
             spans = slices(vectors.shape[0], step)
             for batch in slices(len(spans), 8 * workers):
                 for shares in parallel_map(work, spans[batch], workers):
@@ -115,11 +119,11 @@ def _stacked(others: Rows, X: Rows, gammas: Array) -> tuple[Array, Array]:
 
 def _shares(
     term: Term, game: tuple[Array, ...], columns: Array, edges: Array, error: float,
-    vectors: Rows, coef: sparse.csc_array, span: slice,
+    vectors: Rows, coef: Array, span: slice,
 ) -> Array:  # fmt: skip
     """What a span of the vectors adds to the values."""
-    vectors, weights, gammas = vectors[span], coef[:, span].toarray().T, term.gammas[columns]
-    out = np.zeros((len(game[2]), len(edges) - 1, coef.shape[0]))
+    vectors, weights, gammas = vectors[span], coef[span], term.gammas[columns]
+    out = np.zeros((len(game[2]), len(edges) - 1, coef.shape[1]))
     rule: tuple
     if term.degree == GAUSSIAN:
         unused = term.gammas.copy()  # columns in which all rows are zero give one factor to all
@@ -129,7 +133,8 @@ def _shares(
         loop, rule = loops.gaussian_shares, gaussian_rules(len(edges) - 1, error)
     else:
         loop, rule = loops.power_shares, (float(term.coef0), *power_rule(term.degree))
-    loop(*game, _panels(dense(vectors[:, columns])), _panels(weights), gammas, edges, *rule, out)
+    vectors = vectors if len(columns) == vectors.shape[1] else vectors[:, columns]
+    loop(*game, _panels(dense(vectors)), _panels(weights), gammas, edges, *rule, out)
     return out
 
 

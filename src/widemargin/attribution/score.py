@@ -92,6 +92,9 @@ def score_of(model: Any, X: Any, *, prepared: bool = False) -> Score:
 
     is_opaque = any(type(step) not in COLUMN_BY_COLUMN for _, step in steps)
     rows, expansion = features(X), predictor.expansion
+    own = getattr(estimator, "_expansion", None)
+    if predictor.strategy and own and own.vectors is expansion.vectors:
+        expansion = own  # the same function, whose vectors are already laid out for scoring
     shape = _as_given(X).shape if is_opaque else rows.shape
     players = np.arange(shape[1] if len(shape) == 2 else 1)
     if columns and len(shape) == 2 and not is_opaque:

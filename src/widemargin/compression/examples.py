@@ -19,9 +19,11 @@ from widemargin.models.multiclass import OneVersusOne, Strategy
 Array = np.ndarray
 CANDIDATES = 3  # for each row that is kept
 MOST_SCORING = 5e10  # products, for the scores of made-up candidates
-NEIGHBOURHOOD = 32  # a partner is the nearest of so many random rows
-CROSSED = 0.7  # the share of made-up rows that take each value whole from one parent
-RELEVANCE = np.array([0.005, 0.1, 1])  # of a pair that has none, one or both of a group's classes
+NEIGHBOURHOOD = 256  # a partner is the nearest of so many random rows
+GIVEN = 30  # the weight of a given row's decision, against a made-up row's
+CROSSED = 0.9  # the share of made-up rows that take each value whole from one parent
+RELEVANCE = np.array([0.01, 0.3, 1])  # of a pair that has none, one or both of a group's classes
+CLASS_RIDGE, RIDGE = 8e-4, 1e-6  # for each row; a boundary between classes gains from being smooth
 MOST_CONTESTED = 12  # classes, beyond which all pairs count alike
 
 
@@ -53,6 +55,8 @@ class Teacher:
             weights, groups, relevance = _contests(self.strategy, scores)
         elif self.strategy:
             weights = _nearness(self.strategy.clearance(scores))
+        if decides and len(weights) > count:
+            weights[:count] *= GIVEN
         kept = np.arange(len(scores))
         if len(kept) > size:  # drawing by the weights does half of their work
             kept = (random.exponential(size=len(kept)) / weights).argsort()[:size]
@@ -62,7 +66,7 @@ class Teacher:
         assert self.expansion.kernel is not None
         return Lesson(
             self.expansion.kernel, X[kept], scores[kept] - self.expansion.intercept, weights[kept],
-            edges, relevance, self.workers,
+            edges, relevance, self.workers, len(kept) * (CLASS_RIDGE if self.strategy else RIDGE),
         )  # fmt: skip
 
 
@@ -78,7 +82,7 @@ def _contests(strategy: OneVersusOne, scores: Array) -> tuple[Array, Array, Arra
 
 
 def _nearness(margins: Array) -> Array:
-    scale = np.median(np.abs(margins)) / 2 or 1.0
+    scale = np.median(np.abs(margins)) / 4 or 1.0
     return 1 / (1 + np.square((margins / scale).clip(-1e3, 1e3)))
 
 

@@ -34,7 +34,7 @@ class Lesson:
     edges: Array
     relevance: Array
     workers: int
-    ridge: float = 0.0
+    ridge: float
 
     def fit(self, centres: Rows, *, moving: bool = True) -> tuple[Array, float, Array]:
         """The best coefficients, their loss, and its gradient by the centres."""

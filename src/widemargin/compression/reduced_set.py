@@ -17,10 +17,9 @@ from widemargin.models.expansion import Expansion
 
 Array = np.ndarray
 MEMORY, PATIENCE = 10, 12
-FEWEST_STEPS, MOST_STEPS = 15, 60
-USUAL_WORK, MOST_WORK = 1e11, 2e12  # operations, of which a core does a few 1e10 a second
+FEWEST_STEPS, MOST_STEPS = 10, 60
+USUAL_WORK, MOST_WORK = 7e10, 2e12  # operations, of which a core does a few 1e10 a second
 MOST_MOVED = 2 * 10**7  # centres times columns
-NOISE = 1e-3  # the share of the scores' mean square that the ridge expects to stay unfitted
 SPARSE_COST = 10  # of a stored value, against a dense one
 
 
@@ -33,12 +32,14 @@ def reduced(
     start, spread = _first_centres(original, importance, count, seed)
     # Expect a coefficient near its cluster's sum, or a centre that few rows see would run wild.
     usual = importance.sum() / count
-    lesson = replace(lesson, ridge=NOISE * float(np.square(lesson.wanted / usual).mean()))
+    lesson = replace(lesson, ridge=lesson.ridge * float((lesson.wanted / usual).var(axis=0).mean()))
     (rows, width), problems = lesson.rows.shape, lesson.wanted.shape[1]
     stored = SPARSE_COST * lesson.rows.nnz / rows if sparse.issparse(lesson.rows) else width
     work = rows * count * (4 * stored + count + 6 * problems + 60)
     if len(lesson.relevance) > 1 and problems * count**3 > 2 * work:  # solving each would dominate
         lesson = replace(lesson, edges=lesson.edges[[0, -1]], relevance=np.ones((1, problems)))
+    if len(lesson.relevance) > 1:
+        work += 4 * problems * count**3
     steps = int(np.clip(USUAL_WORK / work, FEWEST_STEPS, MOST_STEPS))
     if steps * work > MOST_WORK or count * width > MOST_MOVED:
         centres, coef = start, lesson.fit(start, moving=False)[0]

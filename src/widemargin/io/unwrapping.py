@@ -36,8 +36,11 @@ def checked_rows(estimator: Any, X: Any) -> Rows:
     if isinstance(estimator, Imported):
         return padded(as_numbers(X), estimator.n_features_in_)
     if isinstance(estimator, KernelModel):
-        rows = estimator._new_rows(X)
-        return as_numbers(rows) if getattr(estimator._kernel, "_numeric", False) else rows
+        rows = estimator._new_rows(X)  # a low-rank model leaves numbers in their own type
+        is_ready = getattr(rows, "dtype", None) == np.float64
+        return (
+            rows if is_ready or not getattr(estimator._kernel, "_numeric", 0) else as_numbers(rows)
+        )
     return checked_numbers(estimator, X, reset=False)
 
 
