@@ -19,7 +19,7 @@ from widemargin.kernels.rows import Rows, dense
 from widemargin.models.expansion import Expansion
 
 Array = np.ndarray
-GRADIENT_ROWS = 400  # for each binary problem
+GRADIENT_ROWS = 1000  # for each binary problem
 NUMBERS_AT_ONCE = 2**20
 COINCIDENT = 1e-10  # a squared distance, as a share of the squared norms
 

@@ -99,8 +99,9 @@ class Selection:
             contest.begin(NAMES[shape])
             plain[shape] = self._tuned(shape, contest.leader.splits)
             contest.enter(plain[shape])
-        for shape in sorted(SHAPES, key=lambda shape: -plain[shape].trial.mean):
-            contest.learn_metric(plain[shape])
+        if plain["rbf"].trial.mean >= plain["laplacian"].trial.mean:  # it seldom catches up
+            contest.learn_metric(plain["rbf"])
+        contest.learn_metric(plain["laplacian"])
         if not self.sampled.all() and contest.steps:
             contest.begin(f"finer search on all {len(self.data):,} rows")
             everything = self._splits(self.preparations, np.ones(len(self.data), bool))

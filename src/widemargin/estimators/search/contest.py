@@ -177,7 +177,11 @@ class Contest:
                     break
                 best, last = found if beats(found.trial, best.trial, 0) else best, found
         self.begin(f"{name}{', its best metric' * bool(best.lessons)}, finer search")
-        self.enter(self.climbed(best, (C, GAMMA, EPSILON, RIDGE), 2))
+        tuned = self.climbed(best, (C, GAMMA, EPSILON, RIDGE), 2)
+        if self.enter(tuned) and tuned.lessons:  # a better model may teach a better metric
+            self.begin(f"{name}, its best metric, one more round")
+            found = self._taught(tuned, tuned.lessons[-1]._replace(point=tuned.trial.point))
+            self.enter(self.climbed(found, (C, GAMMA), 2) if found.models else found)
 
     def _taught(self, last: Candidate, lesson: Lesson) -> Candidate:
         pairs = zip(last.models, last.splits, strict=True)
