@@ -64,12 +64,12 @@ def test_imports_are_lazy_and_a_fit_loads_no_extra_and_no_peer():
     )
 
 
-def test_no_source_file_names_a_peers_solver():
-    for path in SOURCE.rglob("*.py"):
-        source = path.read_text("utf-8")
-        assert not re.search(r"(from|import) sklearn\.svm|from sklearn import .*\bsvm\b", source), (
-            path
-        )
+def test_only_the_conversion_and_the_patch_name_a_peers_solver():
+    peer = r"(from|import) sklearn\.svm|from sklearn import .*\bsvm\b|import .*\b_classes\b"
+    sources = {path.relative_to(SOURCE).as_posix(): path for path in SOURCE.rglob("*.py")}
+    code = {name: re.sub(">>>.*", "", path.read_text("utf-8")) for name, path in sources.items()}
+    naming = {name for name in code if re.search(peer, code[name])}
+    assert naming == {"io/scikit/convert.py", "io/scikit/patch.py"}
 
 
 def test_one_file_names_the_private_modules_of_scikit_learn():

@@ -36,6 +36,11 @@ _HOMES = {
     "compress": "compression.compress",
     "save": "io.wm.file",
     "load": "io.wm.file",
+    "export": "io.export",
+    "from_sklearn": "io.scikit.convert",
+    "to_sklearn": "io.scikit.convert",
+    "patch_sklearn": "io.scikit.patch",
+    "unpatch_sklearn": "io.scikit.patch",
 }
 _SUBMODULES = ("kernels", "lagrange", "plot")
 __all__ = list(_HOMES)

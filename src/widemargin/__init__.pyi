@@ -20,6 +20,11 @@ from widemargin.estimators.svc import SVC as SVC
 from widemargin.estimators.svc import NuSVC as NuSVC
 from widemargin.estimators.svr import SVR as SVR
 from widemargin.estimators.svr import NuSVR as NuSVR
+from widemargin.io.export import export as export
+from widemargin.io.scikit.convert import from_sklearn as from_sklearn
+from widemargin.io.scikit.convert import to_sklearn as to_sklearn
+from widemargin.io.scikit.patch import patch_sklearn as patch_sklearn
+from widemargin.io.scikit.patch import unpatch_sklearn as unpatch_sklearn
 from widemargin.io.wm.file import load as load
 from widemargin.io.wm.file import save as save
 from widemargin.solvers.problem import NotSeparableError as NotSeparableError

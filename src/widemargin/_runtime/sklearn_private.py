@@ -16,6 +16,7 @@ HOMES = {
     "LinearClassifierMixin": "linear_model._base",
     "LinearModel": "linear_model._base",
     "SparseCoefMixin": "linear_model._base",
+    "_classes": "svm._classes",  # its own estimators, even under the patch
     "_arff": "externals._arff",
 }
 

@@ -4,8 +4,13 @@ import sys
 
 from widemargin.cli import compress  # noqa: F401  (adds its command)
 from widemargin.cli.commands import app
+from widemargin.cli.libsvm import VERBATIM, svm_predict, svm_train
+from widemargin.cli.run import run
 
 __all__ = ["app", "main"]
+
+for command in (run, svm_train, svm_predict):
+    app.command(context_settings=VERBATIM, options_metavar="")(command)
 
 
 def main() -> None:

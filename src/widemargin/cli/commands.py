@@ -232,8 +232,10 @@ def inspect(model: ModelFile, json: Json = False) -> None:
 @with_groups()
 def export(
     model: ModelFile,
-    format: Annotated[Literal["libsvm", "onnx"], Option(help="The format to write.")],
     output: Annotated[Path, Option("-o", "--output", metavar="FILE", help="The file to write.")],
+    format: Annotated[
+        Literal["libsvm", "onnx"] | None, Option(help="Default: from the suffix, .model or .onnx.")
+    ] = None,
 ) -> None:
     """Write a model for use without widemargin."""
     from widemargin.cli.printing import show

@@ -1,40 +1,85 @@
 """Writing a model for use without widemargin. docs/export.md says what each format can hold."""
 
 import os
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from widemargin.io.atomic import PathLike, replacing
-from widemargin.io.libsvm.export import libsvm_model, range_file, without_offset_at_index_0
+from widemargin.io.libsvm.export import (
+    has_text,
+    labels_file,
+    libsvm_model,
+    range_file,
+    without_offset_at_index_0,
+)
 from widemargin.io.predictor import InexpressibleError, Predictor
+from widemargin.io.scikit.scalers import without_pipeline
+
+SUFFIXES = {".onnx": "onnx", ".model": "libsvm", ".libsvm": "libsvm"}
 
 
-def export(model: Any, path: PathLike, format: str) -> list[Path]:
-    """Write `model` as "libsvm" or "onnx", and return the files written.
+def export(model: Any, path: PathLike, format: str | None = None) -> list[Path]:
+    """Write a fitted model for use without widemargin.
 
-    What the format cannot express exactly is a ValueError, and then no file changes.
+    Parameters
+    ----------
+    model : a fitted widemargin estimator, or a scikit-learn pipeline of scalers before one.
+    path : str or path-like
+    format : {"onnx", "libsvm"}, default=None
+        None goes by the suffix: ".onnx", or ".model" and ".libsvm".
+
+    Returns
+    -------
+    list of pathlib.Path
+        The files written. Beside a LIBSVM model, `.range` holds its scaling and `.labels` the
+        numbers of its text labels.
+
+    Raises
+    ------
+    ValueError
+        If the format cannot express the model exactly. No file changes then.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from widemargin import SVC
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     files = export(SVC().fit([[0], [1]], ["no", "yes"]), f"{folder}/answer.model")
+    >>> [file.name for file in files]
+    ['answer.model', 'answer.model.labels']
     """
+    if format is None and (format := SUFFIXES.get(Path(path).suffix.lower())) is None:
+        raise ValueError(
+            f"The name {Path(path).name!r} does not show the format. End it in .onnx or .model, "
+            "or give the format: 'libsvm' or 'onnx'."
+        )
     if format not in WRITERS:
         raise ValueError(f"The format must be 'libsvm' or 'onnx'; got {format!r}.")
     name, write = WRITERS[format]
     try:
-        return write(Predictor.of(model), Path(path))
+        return write(Predictor.of(without_pipeline(model)), Path(path))
     except InexpressibleError as error:
         raise ValueError(f"{name} cannot express {error}.") from None
 
 
 def _write_libsvm(predictor: Predictor, path: Path) -> list[Path]:
     model, preparation = without_offset_at_index_0(libsvm_model(predictor), predictor.preparation)
-    ranges = Path(f"{path}.range")
-    # An earlier model's ranges must not stay beside this one.
-    with_ranges = predictor.is_scaled or os.path.exists(ranges)
-    with replacing(path) as file:
-        model.write(file)
-        if with_ranges:
-            file.flush()
-            with replacing(ranges) as beside:
-                beside.write(range_file(preparation))
-    return [path, ranges] if with_ranges else [path]
+    classes, written = getattr(predictor.estimator, "classes_", np.empty(0)), [path]
+    with ExitStack() as drafts:
+        model.write(file := drafts.enter_context(replacing(path)))
+        for beside, is_needed, content in [
+            (Path(f"{path}.range"), predictor.is_scaled, partial(range_file, preparation)),
+            (Path(f"{path}.labels"), has_text(classes), partial(labels_file, classes)),
+        ]:
+            if is_needed or os.path.exists(beside):  # an earlier model's must not stay
+                file.flush()
+                (file := drafts.enter_context(replacing(beside))).write(content())
+                written.append(beside)
+    return written
 
 
 def _write_onnx(predictor: Predictor, path: Path) -> list[Path]:

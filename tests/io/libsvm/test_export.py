@@ -1,3 +1,4 @@
+import json
 import shutil
 import subprocess
 
@@ -11,7 +12,6 @@ from widemargin import SVC, SVR, TableClassifier, load
 from widemargin.io.export import export
 
 REFUSED = {
-    "SVC-text-labels": "the labels 'größe -1'",
     "SVC-one-versus-all": "one versus all",
     "SVC-probability-one-versus-all": "one versus all",
     "LinearSVC": "one versus all",
@@ -28,6 +28,7 @@ REFUSED = {
     "TableRegressor-auto": "--scale power",
     **dict.fromkeys(["Metric", "Metric-sparse", "SVRCV-metric"], "the kernel Metric"),
 } | {k: k for k in ("Laplacian", "Mahalanobis", "Chi2", "Overlap", "Spectrum", "OnColumns")}
+TEXT = "SVC-text-labels"
 WEIGHTED = ["SVC-probability-weighted", "SVC-probability-weighted-binary"]
 PIPELINES = ["Pipeline-numbers", "Pipeline-array", "Pipeline-sparse"]
 PIPELINES += ["TableClassifier-threshold", "TableRegressor", "TableOutlierDetector"]
@@ -134,7 +135,7 @@ def programs_answers(model, lines, path):
         pytest.skip("LIBSVM's programs are not installed")
     data, out = path.with_name("data"), path.with_name("out")
     data.write_text("".join(f"0 {line}\n" for line in lines))
-    for ranges in export(model, path, "libsvm")[1:]:
+    if (ranges := path.with_suffix(".model.range")) in export(model, path):
         data.write_bytes(subprocess.check_output(["svm-scale", "-r", ranges, data]))
     chances = ["-b", "1"] if hasattr(model, "predict_proba") else []
     subprocess.check_output(["svm-predict", *chances, data, path, out])
@@ -145,7 +146,9 @@ def as_lines(rows, first=1):
     return [" ".join(f"{j}:{x}" for j, x in enumerate(row, first) if x) for row in dense(rows)]
 
 
-@pytest.mark.parametrize("name", [name for name in RECIPES if name not in [*REFUSED, *WEIGHTED]])
+@pytest.mark.parametrize(
+    "name", [name for name in RECIPES if name not in [*REFUSED, *WEIGHTED, TEXT]]
+)
 def test_libsvms_programs_give_our_predictions(name, path):
     model, rows = case(name)
     lines = as_lines(rows, model.preparation.first_index if name in PIPELINES else 1)
@@ -171,6 +174,15 @@ def test_index_0_far_from_zero_stays_centred_and_must_be_stated(path):
     model, rows = piped(SVC(), X + np.array([1e9, 0, 0]), FOUR, "classification", first_index=0)
     with pytest.warns(UserWarning, match="must state index 0"):
         assert (programs_answers(model, as_lines(rows, 0), path) == model.predict(rows)).all()
+
+
+def test_text_labels_are_numbered_in_a_file_beside_the_model(path):
+    (model, rows), beside = case(TEXT), path.with_suffix(".model.labels")
+    numbers = programs_answers(model, as_lines(rows), path)
+    names = json.loads(beside.read_bytes())
+    assert [names[f"{number:g}"] for number in numbers] == model.predict(rows).tolist()
+    assert export(case("SVC-binary")[0], path) == [path, beside]
+    assert json.loads(beside.read_bytes()) == {"-3": -3, "5": 5}
 
 
 def test_an_earlier_range_file_does_not_outlive_its_model(path):

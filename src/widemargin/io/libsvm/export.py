@@ -1,5 +1,6 @@
 """A model as LIBSVM's model file, and its scaling as a range file for `svm-scale`."""
 
+import json
 import warnings
 from dataclasses import replace
 from typing import Any
@@ -76,6 +77,18 @@ def range_file(preparation: Preparation) -> bytes:
     ends = zip((offset - scale).tolist(), (offset + scale).tolist(), strict=True)
     lines = [f"{j} {low} {high}\n" for j, (low, high) in enumerate(ends, preparation.first_index)]
     return "".join(["x\n-1 1\n", *lines]).encode()
+
+
+def has_text(classes: Array) -> bool:
+    return any(isinstance(label, str) for label in classes)
+
+
+def labels_file(classes: Array) -> bytes:
+    """A JSON object from each label of the model file to the class that it stands for."""
+    names = (
+        dict(zip(_labels(classes).tolist(), classes.tolist(), strict=True)) if len(classes) else {}
+    )
+    return f"{json.dumps(names, indent=1, ensure_ascii=False)}\n".encode()
 
 
 def _check_columns(preparation: Preparation) -> None:
@@ -162,6 +175,8 @@ def _classifier(model: LibsvmModel, predictor: Predictor) -> LibsvmModel:
 
 
 def _labels(classes: Array) -> Array:
+    if has_text(classes):
+        return np.arange(len(classes))
     if classes.dtype.kind not in "biuf" or (np.abs(classes.astype(float)) >= 2**31).any():
         raise InexpressibleError(
             f"the labels {listed(classes.tolist(), 4)}: its labels are 32-bit whole numbers. "

@@ -39,6 +39,7 @@ class LibsvmModel:
     labels: Array | None = None
     sizes: Array | None = None
     sigmoids: Array | None = None  # probA above probB
+    sigma: float | None = None  # a regression's probA: the scale of its errors' Laplace law
 
     def reordered(self, order: Array) -> Self:
         """The same classifier with its labels as `labels[order]`."""
@@ -70,7 +71,7 @@ class LibsvmModel:
     def _lines(self) -> Iterator[str]:
         header = {"svm_type": self.svm_type, "kernel_type": self.kernel_type, **self.parameters}
         header |= {"nr_class": len(self.coef) + 1, "total_sv": self.coef.shape[1]}
-        header |= {"rho": self.rho, "label": self.labels}
+        header |= {"rho": self.rho, "label": self.labels, "probA": self.sigma}
         if self.sigmoids is not None:
             header |= {"probA": self.sigmoids[0], "probB": self.sigmoids[1]}
         for name, values in (header | {"nr_sv": self.sizes}).items():
@@ -115,7 +116,7 @@ def read(file: BinaryIO) -> LibsvmModel:
     rho = numbers("rho", problems)
     model = LibsvmModel(svm_type, kernel_type, parameters, *_vectors(file, classes, total), rho)
     if svm_type not in CLASSIFIERS:
-        return model
+        return replace(model, sigma=numbers("probA", 1).item()) if "probA" in header else model
     labels, sizes = numbers("label", classes, int), numbers("nr_sv", classes, int)
     require(len(set(labels)) == classes, "a label is repeated")
     require(sizes.min() >= 0 and sum(sizes.tolist()) == total, "nr_sv does not add up to total_sv")

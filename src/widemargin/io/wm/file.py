@@ -28,6 +28,7 @@ def save(model: Any, path: PathLike) -> None:
     Parameters
     ----------
     model : a fitted widemargin estimator, or a model that `load` returned.
+        A scikit-learn pipeline of scalers before one is saved as a table model.
     path : str or path-like
 
     Raises
@@ -44,7 +45,9 @@ def save(model: Any, path: PathLike) -> None:
     ...     load(f"{folder}/model.wm").predict([[0.9]]).item()
     'yes'
     """
-    check_is_model(model)
+    from widemargin.io.scikit.scalers import without_pipeline  # which `load` has no need to import
+
+    check_is_model(model := without_pipeline(model, by_name=True))
     encoder = Encoder()
     header = {"format": FORMAT, "version": VERSION, "written_by": __version__}
     text = json.dumps(header | {"model": encoder.encode(model)}, allow_nan=False).encode()

@@ -1,0 +1,1 @@
+"""Models to and from scikit-learn, its pipelines, and the patch of `sklearn.svm`."""

@@ -1,0 +1,111 @@
+"""`from_sklearn` and `to_sklearn`: finding the SVMs in a model, and copying what surrounds them."""
+
+import warnings
+from collections.abc import Callable
+from copy import copy, deepcopy
+from typing import Any
+
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+import widemargin
+from widemargin._runtime.sklearn_private import _classes as theirs
+from widemargin.io.scikit.patch import ESTIMATORS
+from widemargin.io.scikit.state import as_ours, as_theirs
+
+
+def from_sklearn(model: Any) -> Any:
+    """A fitted model of `sklearn.svm` as widemargin's. Nothing is trained.
+
+    Parameters
+    ----------
+    model : estimator, Pipeline or search
+        A fitted SVC, NuSVC, SVR, NuSVR, OneClassSVM, LinearSVC or LinearSVR, or a pipeline that
+        holds one. A search stands for its `best_estimator_`. It is not changed.
+
+    Returns
+    -------
+    The estimator of the same name, or a copy of the pipeline that holds it. It has the same
+    parameters, scores and probabilities, and no `certificate_` or `margin_` until it is refitted.
+
+    Raises
+    ------
+    ValueError
+        If the model is not fitted, or is of another class.
+
+    Examples
+    --------
+    >>> import sklearn.svm
+    >>> model = from_sklearn(sklearn.svm.SVC().fit([[0], [1]], ["no", "yes"]))
+    >>> type(model) is widemargin.SVC, model.predict([[0.9]]).item()
+    (True, 'yes')
+    """
+    return _converted(model, theirs, widemargin, as_ours)
+
+
+def to_sklearn(model: Any) -> Any:
+    """A fitted model as scikit-learn's own, for tools that take no other. Nothing is trained.
+
+    Parameters
+    ----------
+    model : estimator, Pipeline or search
+        A fitted SVC, NuSVC, SVR, NuSVR, OneClassSVM, LinearSVC or LinearSVR, or a pipeline that
+        holds one. A search, such as `SVCCV`, stands for its `best_estimator_`. It is not changed.
+
+    Returns
+    -------
+    The estimator of the same name, or a copy of the pipeline that holds it. It has the same scores
+    and probabilities, and the parameters that scikit-learn knows.
+
+    Raises
+    ------
+    ValueError
+        If the model is not fitted, or scikit-learn cannot express its class, its kernel or
+        `multi_class="ovr"`.
+
+    Examples
+    --------
+    >>> model = to_sklearn(widemargin.SVC().fit([[0], [1]], ["no", "yes"]))
+    >>> type(model).__module__.split(".")[0], model.predict([[0.9]]).item()
+    ('sklearn', 'yes')
+    """
+    return _converted(model, widemargin, theirs, as_theirs)
+
+
+def _converted(model: Any, source: Any, target: Any, convert: Callable[[Any, type], Any]) -> Any:
+    svms: list[Any] = []
+
+    def visit(part: Any) -> Any:
+        name = type(part).__name__
+        if isinstance(part, Pipeline):
+            steps, part = part.steps, copy(part)
+            part.steps = [(label, visit(step)) for label, step in steps]
+            return part
+        if hasattr(type(part), "best_params_") or hasattr(part, "refit"):
+            check_is_fitted(part)
+            if not hasattr(part, "best_estimator_"):
+                raise ValueError(f"This {name} holds no model, since it has refit=False.")
+            return visit(part.best_estimator_)
+        if name in ESTIMATORS and type(part) in (getattr(source, name), getattr(target, name)):
+            check_is_fitted(part)
+            cls = getattr(target, name)
+            svms.append(deepcopy(part) if type(part) is cls else convert(part, cls))
+            return svms[-1]
+        if target is theirs and type(part).__module__.startswith("widemargin."):
+            raise ValueError(f"scikit-learn has no {name}. Use widemargin.export or save.")
+        return deepcopy(part)
+
+    result = visit(model)
+    if not svms:
+        last = type(result[-1] if isinstance(result, Pipeline) else result)
+        raise ValueError(
+            f"Expected one of {', '.join(ESTIMATORS)}, alone or in a pipeline; got "
+            f"{last.__module__}.{last.__name__}."
+        )
+    if any(hasattr(svm, "predict_proba") for svm in svms):
+        warnings.warn(
+            "With probability=True, widemargin predicts by the probabilities and scikit-learn by "
+            "the scores, so predict can differ near the boundary. Both of those are copied.",
+            stacklevel=3,
+        )
+    return result

@@ -1,0 +1,106 @@
+"""One estimator's parameters and fitted attributes, as the other library keeps them."""
+
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import is_classifier
+
+from widemargin.estimators.kernel_choice import Function, fitted_kernel
+from widemargin.estimators.svc_base import has_probability
+from widemargin.io.wm.consistency import check_state
+from widemargin.kernels import RBF, Linear, Polynomial, Sigmoid
+from widemargin.kernels.rows import as_rows, canonical, dense, take
+from widemargin.models.multiclass import OneVersusAll
+
+KERNELS = {Linear: "linear", Polynomial: "poly", RBF: "rbf", Sigmoid: "sigmoid"}
+ALIKE = (
+    *("classes_", "class_weight_", "coef_", "dual_coef_", "feature_names_in_", "fit_status_"),
+    *("intercept_", "n_features_in_", "n_iter_", "offset_", "shape_fit_", "support_"),
+    "support_vectors_",
+)
+TRAINING_ROWS = "_BaseLibSVM__Xfit"  # which scikit-learn keeps for a callable kernel
+
+
+def as_ours(model: Any, cls: type) -> Any:
+    new = _alike(model, cls)
+    if not hasattr(model, "support_"):
+        return new
+    rows = getattr(model, TRAINING_ROWS) if callable(model.kernel) else model.support_vectors_
+    new._kernel = fitted_kernel(
+        model.kernel, model._gamma, model.degree, model.coef0, rows := as_rows(rows), np.ones(1)
+    )
+    new.support_vectors_ = canonical(
+        take(rows, model.support_) if callable(model.kernel) else new.support_vectors_
+    )
+    if callable(model.kernel) and rows.ndim == 2:
+        new.n_features_in_ = rows.shape[1]
+    if is_classifier(model):
+        new.n_support_, new._multi_class = model.n_support_.copy(), "ovo"
+        new.probA_, new.probB_ = (np.array(getattr(model, p, ())) for p in ("_probA", "_probB"))
+    else:
+        new.n_support_ = np.array([len(model.support_)], np.int32)
+    try:
+        check_state(new)
+    except ValueError as error:
+        raise ValueError(
+            f"The parts of this {cls.__name__} do not fit each other, as happens when a class has "
+            f"no weight: {error}."
+        ) from None
+    new._build_expansion()
+    return new
+
+
+def as_theirs(model: Any, cls: type) -> Any:
+    new = _alike(model, cls)
+    if not hasattr(model, "support_"):
+        return new.set_params(intercept_scaling=model.intercept_scaling or 1)
+    if isinstance(getattr(model, "_strategy", None), OneVersusAll):
+        raise ValueError(
+            "scikit-learn cannot express one versus all (multi_class='ovr'): it votes between "
+            "pairs of classes. Use widemargin.export to ONNX instead."
+        )
+    _take_kernel(new, model)
+    count, coef = len(model.support_), np.ascontiguousarray(dense(new.dual_coef_))
+    new._sparse = sparse.issparse(new.support_vectors_)
+    new._n_support = np.array(model.n_support_ if is_classifier(model) else [count] * 2, np.int32)
+    new._effective_probability = has_probability(new)
+    new._probA, new._probB = (np.array(getattr(model, p, ())) for p in ("probA_", "probB_"))
+    new._num_iter = np.atleast_1d(model.n_iter_)
+    # Inside, LIBSVM's score for two classes speaks for the first.
+    sign = -1 if len(getattr(model, "classes_", ())) == 2 else 1
+    new._intercept_, new.dual_coef_, new._dual_coef_ = sign * new.intercept_, coef, sign * coef
+    if new._sparse:  # LIBSVM reads the bare arrays: 32-bit indices, and every coefficient
+        vectors = new.support_vectors_
+        vectors.indices, vectors.indptr = np.int32(vectors.indices), np.int32(vectors.indptr)
+        layout = np.tile(np.arange(count), len(coef)), count * np.arange(len(coef) + 1)
+        new.dual_coef_ = type(vectors)((coef.ravel(), *layout), coef.shape)
+        new._dual_coef_ = sign * new.dual_coef_
+    return new
+
+
+def _alike(model: Any, cls: type) -> Any:
+    """With the parameters and attributes that mean the same on both sides."""
+    new, given = cls(), model.get_params(deep=False)
+    if not has_probability(model):
+        given.pop("probability", None)  # each side has its own word for no
+    vars(new).update({name: given[name] for name in given.keys() & new.get_params().keys()})
+    vars(new).update({name: deepcopy(vars(model)[name]) for name in ALIKE if name in vars(model)})
+    return new
+
+
+def _take_kernel(new: Any, model: Any) -> None:
+    kernel = model._kernel
+    new._gamma = float(model._gamma)
+    if type(kernel) is Function:  # it is called on every training row, so only these are kept
+        setattr(new, TRAINING_ROWS, new.support_vectors_)
+        new.shape_fit_, new.support_vectors_ = new.support_vectors_.shape, np.empty((0, 0))
+        new.support_ = np.arange(len(new.support_), dtype=np.int32)
+    elif kernel is not None and type(kernel) not in KERNELS:
+        raise ValueError(
+            f"scikit-learn cannot express the kernel {kernel!r:.200}: it has the linear, "
+            "polynomial, RBF and sigmoid kernels only. Use widemargin.export to ONNX instead."
+        )
+    elif not isinstance(model.kernel, str):
+        new.set_params(kernel=KERNELS[type(kernel)], **kernel.get_params())

@@ -1,0 +1,1 @@
+"""What LIBSVM's programs `svm-train` and `svm-predict` do."""
