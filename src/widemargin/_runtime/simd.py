@@ -11,15 +11,32 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import config, types
 from numba.core import cgutils, codegen
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import (
+    intrinsic,
+    lower_builtin,
+    models,
+    register_jitable,
+    register_model,
+    type_callable,
+)
 
 _FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 VECTOR_BYTES = 128 if "+avx512f" in _FEATURES else 64
 PADDING = VECTOR_BYTES // 4  # a multiple of so many numbers fills whole vectors in either precision
 TAG_BITS = 11  # so `tagged` can tell 2048 positions apart
+CACHE_LINE = 64
+
+
+@register_jitable
+def aligned(size: int, dtype: Any) -> np.ndarray:
+    """An empty array that starts on a cache line, so that no vector's register straddles two."""
+    room = np.empty(size + CACHE_LINE // 4, dtype)
+    skip = -np.int64(room.ctypes.data) % CACHE_LINE // room.itemsize
+    return room[skip : skip + size]
 
 
 class Vector(types.Type):

@@ -222,10 +222,12 @@ class KernelSVM(KernelModel):
         return on_workers(self, X)
 
     @contextmanager
-    def _training(self, X: Rows, rows: Array, weights: Array) -> Iterator[Trainer]:
+    def _training(
+        self, X: Rows, rows: Array, weights: Array, classes: int = 2
+    ) -> Iterator[Trainer]:
         """A trainer whose Gram numbers the rows by their position in `rows`.
 
-        Keep the fit before leaving, so that the progress bar ends on it.
+        Pairs are formed among so many `classes`. Keep the fit before leaving, so that the progress bar ends on it.
         """
         with own_threads(self.n_jobs) as workers, Budget(self.max_iter, self.max_time) as budget:
             X = self._fit_kernel(X, rows, weights)
@@ -234,7 +236,7 @@ class KernelSVM(KernelModel):
                 offset = Offset.of(X)
                 X = offset.removed(X) if offset else X
             with progress_bar(name, budget, self.tol) if self.verbose else nullcontext():
-                small = X.shape[0] <= routing.DENSE_ROWS
+                small = X.shape[0] <= routing.LARGE_CLASS * classes  # too small to verify apart
                 gram = bind_on(self.device, self._kernel, X, self.cache_size, workers, exact=small)
                 at_once = workers if self.device == "cpu" else 1  # a device has one cache
                 yield Trainer(gram, self.tol, budget, self.cache_size, at_once)

@@ -115,7 +115,8 @@ class BaseSVC(KernelClassifier, KernelSVM):
         scheme = strategy(len(labels.classes), self.multi_class)
         self._check_labels(labels, scheme)
         earlier = self._earlier_coef(X, labels.rows, len(scheme.positive))
-        with self._training(X, labels.rows, labels.copies) as trainer:
+        paired = len(labels.classes) if self.multi_class == "ovo" else 2
+        with self._training(X, labels.rows, labels.copies, paired) as trainer:
             fit, squared_norm, sigmoids = fit_classifier(
                 trainer,
                 Reduction(scheme, labels.codes),

@@ -46,14 +46,14 @@ class Gram(ABC):
         """K[rows, cols] @ coef, in float64. `rows` has no repeats."""
 
     def fill(self, K: np.ndarray, rows: np.ndarray, cols: np.ndarray) -> None:
-        """Write a block into the top right corner of a square K, and its mirror image too.
+        """Write the block between two sets of rows, and its mirror image, into the K of them both.
 
-        If `rows` is `cols`, that is all of K, and only half of it is computed.
+        If `rows` is `cols`, that is their own K, and only half of it is computed.
         """
-        left = len(K) - len(cols)
+        left = 0 if rows is cols else len(rows)
 
         def fill_strip(first: int) -> None:
-            strip = slice(left + first, left + first + STRIP)
+            strip = slice(left + first, left + min(first + STRIP, len(cols)))
             height = len(rows) if left else min(len(rows), first + STRIP)
             for top in range(0, height, STRIP_LENGTH):
                 some = slice(top, min(top + STRIP_LENGTH, height))

@@ -5,10 +5,9 @@ import numpy as np
 from widemargin._runtime.jit import compiled, frozen
 from widemargin._runtime.threads import in_ranges
 from widemargin.gram.base import Gram
-from widemargin.gram.dense import add_rows, gather
+from widemargin.gram.dense import add_rows, gather, square
 
 Array = np.ndarray
-STRIP = 256
 ENTRIES_AT_ONCE = 2**22
 
 
@@ -64,10 +63,15 @@ class CachedGram(Gram):
         return self
 
     def fill(self, K: Array, rows: Array, cols: Array) -> None:
-        if rows is cols:
-            K[:] = self.block(rows, cols)
-        else:
-            self.gram.fill(K, rows, cols)
+        if rows is not cols:
+            return self.gram.fill(K, rows, cols)
+        slots, places = self.slot_of[rows], self.place_of[rows]
+        if places.min() < 0 or slots.max() < 0:
+            return self.gram.fill(K, rows, rows)
+        gather(self.view, slots, places, self.workers, K)
+        absent, known = (slots < 0).nonzero()[0], (slots >= 0).nonzero()[0]
+        mirror(K, absent, known)
+        scatter(K, absent, absent, square(self.gram, rows[absent]))
 
     def diagonal(self, rows: Array) -> Array:
         return self.gram.diagonal(rows)
@@ -79,19 +83,10 @@ class CachedGram(Gram):
         self._reset(self.home)
 
     def block(self, rows: Array, cols: Array) -> Array:
-        slots, places = self.slot_of[rows], self.place_of[cols]
         if rows is not cols:
             return self.gram.block(rows, cols)
-        if places.min() < 0:
-            slots = np.full(len(rows), -1)
-        out = gather(self.view, slots, places, self.workers)
-        absent, known = (slots < 0).nonzero()[0], (slots >= 0).nonzero()[0]
-        mirror(out, absent, known)
-        for start in range(0, len(absent), STRIP):  # only the upper half is computed
-            strip, rest = absent[start : start + STRIP], absent[start:]
-            scatter(out, rest, strip, self.gram.block(rows[rest], rows[strip]))
-            mirror(out, strip, rest[STRIP:])
-        return out
+        self.fill(K := np.empty((len(rows), len(rows)), self.dtype), rows, rows)
+        return K
 
     def matvec(self, cols: Array, coef: Array, rows: Array) -> Array:
         if self.place_of[rows].min(initial=0) < 0:

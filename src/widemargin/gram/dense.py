@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from widemargin._runtime.jit import compiled, frozen
-from widemargin._runtime.simd import PADDING, element
+from widemargin._runtime.simd import PADDING, aligned, element
 from widemargin._runtime.threads import in_ranges, parallel_map
 from widemargin.gram.base import Basis, Gram
 from widemargin.kernels.rows import Rows
@@ -18,7 +18,7 @@ WHOLE_ROWS = 3  # reading a whole row is faster than picking one entry in so man
 class DenseGram(Gram):
     """The square block K of some `rows` of a `source`, or without those the whole matrix.
 
-    It answers for those rows alone, under the numbers that they have in the source.
+    It answers for those rows alone, under the numbers that they have in the source. K may be padded.
     """
 
     entry_cost = 0.5
@@ -49,6 +49,10 @@ class DenseGram(Gram):
     def block(self, rows: Array, cols: Array) -> Array:
         return gather(self.K, self.place_of[rows], self.place_of[cols], self.workers)
 
+    def fill(self, K: Array, rows: Array, cols: Array) -> None:
+        assert rows is cols
+        gather(self.K, places := self.place_of[rows], places, self.workers, K)
+
     def matvec(self, cols: Array, coef: Array, rows: Array) -> Array:
         out = np.zeros(len(rows))
         add_rows(self.K, self.place_of[cols], coef, self.place_of[rows], out, self.workers)
@@ -70,30 +74,35 @@ class GroupBlocks:
         if first == second:
             return DenseGram(self.own[first], gram, rows, gram.workers)
         split, others = len(rows), self.groups[second]
-        K = np.empty((split + len(others),) * 2, gram.dtype)
-        K[:split, :split], K[split:, split:] = self.own[first], self.own[second]
+        K = _room(size := split + len(others), gram.dtype)
+        K[:split, :split] = self.own[first][:split, :split]
+        K[split:size, split:size] = self.own[second][: len(others), : len(others)]
         gram.fill(K, rows, others)
         return DenseGram(K, gram, np.concatenate([rows, others]), gram.workers)
 
 
 def square(gram: Gram, rows: Array) -> Array:
-    K = np.empty((len(rows), len(rows)), gram.dtype)
+    """The padded block of these rows."""
+    K = _room(len(rows), gram.dtype)
     if len(rows):
         gram.fill(K, rows, rows)
     return K
 
 
-def padded(rows: Array) -> Array:
-    """The rows, with the last one repeated to fill whole vectors."""
-    return rows.take(np.arange(-(-len(rows) // PADDING) * PADDING), mode="clip")
+def _room(count: int, dtype: np.dtype) -> Array:
+    """For the block of so many rows, padded with zeros to whole vectors so that SMO can use it."""
+    size = -(-count // PADDING) * PADDING
+    K = aligned(size * size, dtype).reshape(size, size)
+    K[count:], K[:count, count:] = 0, 0
+    return K
 
 
-def gather(K: Array, rows: Array, cols: Array, workers: int) -> Array:
-    """K[rows, cols], leaving the rows numbered -1 unwritten."""
-    out = np.empty((len(rows), len(cols)), K.dtype)
-    flat = out.reshape(-1)
+def gather(K: Array, rows: Array, cols: Array, workers: int, out: Array | None = None) -> Array:
+    """K[rows, cols], leaving the rows numbered -1 unwritten. `out` may be larger."""
+    out = np.empty((len(rows), len(cols)), K.dtype) if out is None else out
+    into = out.reshape(-1), out.shape[1]
     in_ranges(
-        lambda *span: gather_range(K, rows, cols, *span, flat), len(rows), 2 * len(cols), workers
+        lambda *span: gather_range(K, rows, cols, *span, *into), len(rows), 2 * len(cols), workers
     )
     return out
 
@@ -114,10 +123,12 @@ def add_rows(K: Array, rows: Array, coef: Array, cols: Array, out: Array, worker
 
 
 @compiled(allocates=False)
-def gather_range(K: Array, rows: Array, cols: Array, begin: int, end: int, out: Array) -> None:
+def gather_range(
+    K: Array, rows: Array, cols: Array, begin: int, end: int, out: Array, stride: int
+) -> None:
     for r in range(begin, end):
         if rows[r] >= 0:
-            line = out[r * len(cols) :]
+            line = out[r * stride :]
             for c in range(len(cols)):
                 line[c] = element(K, rows[r] * K.shape[1] + cols[c])
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from widemargin._runtime.jit import compiled
-from widemargin._runtime.simd import PADDING, exp2, filled, lanes, load, store
+from widemargin._runtime.simd import PADDING, aligned, exp2, filled, lanes, load, store
 from widemargin._runtime.threads import in_ranges, parallel_map, slices
 from widemargin.gram.base import STRIP, Gram
 from widemargin.gram.dense import DenseGram
@@ -20,10 +20,9 @@ class Distances:
 
     def __init__(self, gram: Gram, gamma: float, workers: int) -> None:
         self.gamma, rows = gamma, np.arange(gram.size)
-        self.flat = np.zeros(
-            gram.size**2 + PADDING, np.float32
-        )  # with room for a last whole vector
-        exponents = self.flat[: gram.size**2].reshape(gram.size, gram.size)
+        size = -(-gram.size // PADDING) * PADDING
+        self.exponents = np.zeros((size, size), np.float32)
+        exponents = self.exponents[: gram.size, : gram.size]
 
         def fill(strip: slice) -> None:
             K = gram.exact.block(rows[strip.start :], rows[strip])
@@ -37,14 +36,11 @@ class Distances:
 
     def gram(self, gamma: float, source: Gram) -> DenseGram:
         """`source` is the same kernel bound to the rows, for float64 entries."""
-        out, rate = np.empty_like(self.flat), -gamma / self.gamma * math.log2(math.e)
+        K = aligned(self.exponents.size, np.float32).reshape(self.exponents.shape)
+        rate = -gamma / self.gamma * math.log2(math.e)
         in_ranges(
-            lambda *span: _decay(self.flat, rate, *span, out),
-            len(out) // PADDING,
-            PADDING / 2,
-            source.workers,
+            lambda *span: _decay(self.exponents, rate, *span, K), len(K), len(K) / 2, source.workers
         )
-        K = out[: source.size**2].reshape(source.size, source.size)
         gram = DenseGram(K, source, workers=source.workers)
         gram.rounding = np.full(source.size, ROUNDING)
         return gram
@@ -52,5 +48,5 @@ class Distances:
 
 @compiled(allocates=False)
 def _decay(exponents: Array, rate: float, begin: int, end: int, out: Array) -> None:
-    for t in range(begin * lanes(out), end * lanes(out), lanes(out)):
+    for t in range(begin * len(out), end * len(out), lanes(out)):
         store(out, t, exp2(filled(out, rate) * load(exponents, t)))

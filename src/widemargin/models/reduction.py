@@ -51,6 +51,8 @@ class Reduction:
         """Groups of whole classes, and the problems in shares that each need one or two groups."""
         scheme, sizes = self.scheme, self.sizes.sum(axis=1)
         numbers, groups = np.arange(len(sizes)), [self.order]
+        if len(sizes) == 1:  # in its own order, which lets SMO use the Gram in place
+            return [self.sides(numbers).samples], [Share(numbers)]
         if len(sizes) * len(self.order) <= routing.SHARE_VARIABLES and (
             len(self.order) <= 2 * routing.GROUP_ROWS
         ):
@@ -76,9 +78,10 @@ class Reduction:
     def _groups(self) -> tuple[Array, list[Array]]:
         """Each class's group, and each group's rows. A large class is a group by itself."""
         ends = self.ends.tolist()
-        edges, group_of = [ends[0]], []
+        edges, group_of, large = [ends[0]], [], False
         for start, end in pairwise(ends):
-            if end - edges[-1] > routing.GROUP_ROWS and start > edges[-1]:
+            after_large, large = large, end - start > routing.LARGE_CLASS
+            if start > edges[-1] and (large or after_large or end - edges[-1] > routing.GROUP_ROWS):
                 edges.append(start)
             group_of.append(len(edges) - 1)
         return np.array(group_of), [self.order[a:b] for a, b in pairwise([*edges, ends[-1]])]

@@ -9,7 +9,6 @@ from widemargin.gram.base import Gram
 from widemargin.gram.geometry import is_semidefinite
 from widemargin.models.multiclass import OneVersusOne
 from widemargin.search.tasks import Classification, Point, Task
-from widemargin.solvers import routing
 from widemargin.solvers.dual.warm import grown
 from widemargin.solvers.problem import Problems
 from widemargin.solvers.solution import Solutions
@@ -33,7 +32,8 @@ class Path:
         # Unless the problem is convex, the optimum that is found depends on the way to it. The
         # folds then share nothing but kernel values, so that no held-out row can point the way.
         self.convex = is_semidefinite(trainer.gram, np.arange(len(task.y)))
-        self.C, self.noise = 0.0, 0.0
+        self.C = 0.0
+        self.noisy: set[bool] = set()  # for each problem, whether float32 was too coarse for it
         self.converged, self.saturated = True, False  # saturated: a larger C changes nothing
         self.found: dict[int, Solutions] = {}  # by the first problem of each share
         self.scores: list[Array] = []
@@ -45,11 +45,12 @@ class Path:
         """
         if self.saturated:
             return self.scores
-        promoted = self.noise > routing.NOISE_ALLOWED * self.trainer.tol
-        if promoted:
+        # The outer loop has recomputed the gradients that were too noisy, but not the others.
+        stale = any(self.noisy) and not all(self.noisy)
+        if any(self.noisy):
             self.trainer = self.trainer.promoted()
-        self.converged, self.saturated, self.noise = True, True, 0.0
-        solved = self.trainer.map(partial(self._solve, point.C, promoted), self.groups, self.shares)
+        self.converged, self.saturated, self.noisy = True, True, set()
+        solved = self.trainer.map(partial(self._solve, point.C, stale), self.groups, self.shares)
         self.C, task = point.C, self.task
         if isinstance(task, Classification) and isinstance(task.strategy, OneVersusOne):
             self.scores = self._by_pairs(task, solved, winners_only)
@@ -57,7 +58,7 @@ class Path:
             self.scores = self._by_problem(solved)
         return self.scores
 
-    def _solve(self, C: float, promoted: bool, share: Share, trainer: Trainer) -> Problems:
+    def _solve(self, C: float, stale: bool, share: Share, trainer: Trainer) -> Problems:
         """The share's problems in all folds. Their solutions are kept in `found`."""
         if trainer.budget.spent():
             self.saturated = False
@@ -66,7 +67,7 @@ class Path:
         count, folds = len(share.numbers), len(self.task.folds)
         if last := self.found.get(share.numbers[0]):
             problems = grown(problems, last.b, last.gradient, C / self.C if np.inf > C else 1.0)
-            problems = problems._replace(gradient=None) if promoted else problems
+            problems = problems._replace(gradient=None) if stale else problems
         elif self.convex and folds > 1:  # one fold is a good start for the others
             first = trainer.solve(problems.only(0, count))
             start, gradient = np.tile(first.b, folds), np.tile(first.gradient, folds)
@@ -79,7 +80,7 @@ class Path:
         on_bound = (found.b != 0) & ((found.b == problems.lower) | (found.b == problems.upper))
         if problems.unbounded or on_bound.any():
             self.saturated = False
-        self.noise = max(self.noise, self.trainer.noise(problems, found.b).max())
+        self.noisy.update(trainer.is_noisy(problems, found.b).tolist())
         rises, falls = (problems.sums(a) != 0 for a in (problems.upper, problems.lower))
         intercept = np.where(rises & falls, found.intercept, UNOPPOSED * (1.0 * rises - falls))
         self.found[share.numbers[0]] = found._replace(intercept=intercept)
@@ -117,8 +118,7 @@ class Path:
             lost = (self._at_variables(share, problems) > 0) != (problems.target > 0)
             fold, variable = lost.reshape(folds, -1).nonzero()
             contested[fold, samples[variable]] = True
-        noisy = self.noise > routing.NOISE_ALLOWED * self.trainer.tol
-        gram = self.trainer.gram.exact if noisy else self.trainer.gram
+        gram = self.trainer.gram.exact if any(self.noisy) else self.trainer.gram
 
         def score_fold(f: int) -> Array:
             test = task.folds[f].test

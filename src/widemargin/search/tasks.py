@@ -127,7 +127,7 @@ class Classification(Task):
         return classification(sides, np.ones(len(sides.samples)), self.power)
 
     def in_order(self) -> Self:
-        return self._on(self.reduction.order)
+        return self._on(self.reduction.shares(grouped=False)[0][0])
 
     def predictions(self, scores: Array) -> Array:
         return self.strategy.winner(scores)

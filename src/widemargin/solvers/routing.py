@@ -8,6 +8,7 @@ DENSE_ROWS = (
     2048  # up to here the whole Gram costs less than the outer loop (everyday: a9a, kin8nm)
 )
 REMOTE_ROWS = 1024  # the same for rows on a device or on workers: one working set (cluster)
+LARGE_CLASS = 256  # rows: its pairs are worth a Gram each, and float32 entries (kernel: letter)
 GROUP_ROWS = 1024  # small classes share a Gram in groups of so many rows (everyday: 300 classes)
 BATCH_VARIABLES = 16_384  # past this, only nested shrinking keeps the passes short (search: magic)
 SHARE_VARIABLES = 2**18  # problems are stated so many variables at a time (everyday: memory)

@@ -41,13 +41,13 @@ class Trainer(NamedTuple):
         if gram.in_memory:
             return self
         if (self._is_small(len(rows)) or self._asks_once(len(rows))) and not self.budget.spent():
-            return self._replace(gram=DenseGram.of(gram.exact if self.certify else gram, rows))
+            return self._replace(gram=DenseGram.of(gram, rows))
         return self._replace(gram=cached(gram, rows, self.megabytes))
 
     def promoted(self) -> "Trainer":
-        """With float64 entries, in memory if the float32 ones were there and they fit."""
+        """With float64 entries, in memory again if they are expensive and fit."""
         gram = self.gram.exact
-        if self.gram.in_memory and 8 * gram.size**2 <= self.megabytes * 2**20:
+        if self.gram.in_memory and gram.expensive and 8 * gram.size**2 <= self.megabytes * 2**20:
             gram = DenseGram.of(gram, np.arange(gram.size))
         return self._replace(gram=gram)
 
@@ -66,9 +66,9 @@ class Trainer(NamedTuple):
         gram = self.gram
         threads, small = min(self.workers, len(shares)), [self._is_small(len(g)) for g in groups]
         kept = [rows[: len(rows) * is_small] for rows, is_small in zip(groups, small, strict=True)]
-        held, blocks = 8 * sum(len(rows) ** 2 for rows in kept) / 2**20, None
+        held, blocks = gram.dtype.itemsize * sum(len(rows) ** 2 for rows in kept) / 2**20, None
         if held <= self.megabytes / 2 and not self.budget.spent():
-            blocks = GroupBlocks(gram.exact if self.certify else gram, kept)
+            blocks = GroupBlocks(gram, kept)
         each = self._replace(megabytes=(self.megabytes - held * bool(blocks)) / threads)
 
         def task(share: Share) -> Result:
@@ -97,9 +97,9 @@ class Trainer(NamedTuple):
             )
             found = certify(problems, b, gradient, steps, diagonal, tols)
             unfinished = ~found.converged
-            if gram.rounding is not None:
-                unfinished |= self.noise(problems, b) > routing.NOISE_ALLOWED * tols
-            if not unfinished.any() or budget.spent():
+            if gram.rounding is not None:  # the outer loop verifies in float64
+                unfinished |= self.certify | self.is_noisy(problems, b)
+            if not unfinished.any() or (budget.spent() and gram.rounding is None):
                 return found
             problems = problems._replace(start=b, gradient=gradient)
             if gram.features is None:  # nothing below the rounding can be certified
@@ -123,10 +123,10 @@ class Trainer(NamedTuple):
             return found
         return rechecked(gram.features, problems, found, diagonal, tols)
 
-    def noise(self, problems: Problems, b: Array) -> Array:
-        """For each problem, some ten times the error that float32 entries leave in its gradient."""
-        rounding = self.gram.rounding
-        return np.sqrt(problems.sums(b * b)) * (0.0 if rounding is None else rounding.mean())
+    def is_noisy(self, problems: Problems, b: Array) -> Array:
+        """For each problem, whether float32 entries leave an error near `tol` in its gradient."""
+        rounding = 0.0 if self.gram.rounding is None else self.gram.rounding.mean()
+        return np.sqrt(problems.sums(b * b)) * rounding > routing.NOISE_ALLOWED * self.tol
 
     def _asks_once(self, rows: int) -> bool:
         """A kernel in Python is asked for each pair once, if the answers fit the cache."""

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from widemargin._runtime.simd import PADDING, VECTOR_BYTES
+from widemargin._runtime.simd import PADDING, VECTOR_BYTES, aligned
 from widemargin._runtime.threads import in_ranges
 from widemargin.gram.base import MOST_ROUNDING, Basis, Gram, check_magnitude
 from widemargin.gram.fused.far import ROUNDINGS_ALLOWED, far_rows
@@ -104,8 +104,8 @@ class Columns:
         if layout.is_sparse:
             step *= REGISTER_PANELS
         self.size = -(-len(cols) // step) * step
-        padded_norms = np.zeros(self.size, self.dtype)
-        padded_norms[: len(cols)] = norms[cols]
+        padded_norms = aligned(self.size, self.dtype)
+        padded_norms[: len(cols)], padded_norms[len(cols) :] = norms[cols], 0
         if layout.is_inverted:
             common = layout.panel_of, layout.common
             packed = pack_index(values, indices, starts, cols, self.size, *common)
@@ -125,8 +125,8 @@ class Columns:
     def sums(
         self, points: Points, rows: np.ndarray, coef: np.ndarray, edges: np.ndarray, workers: int
     ) -> np.ndarray:
-        padded = np.zeros((len(coef), self.size), self.dtype)
-        padded[:, : self.count] = coef
+        padded = aligned(len(coef) * self.size, self.dtype).reshape(len(coef), self.size)
+        padded[:, : self.count], padded[:, self.count :] = coef, 0
         sums = np.zeros((len(rows), len(edges) - 1, len(coef)))
         self._sweep(points, rows, workers, padded, edges, sums, 0, 0, 0, padded[:0])
         return sums
@@ -187,7 +187,7 @@ class FusedGram(Gram):
         return columns.entries(self.points, streamed, transposed, self.workers)
 
     def fill(self, K: np.ndarray, rows: np.ndarray, cols: np.ndarray) -> None:
-        columns, left = Columns(self.formula, self.points, cols), len(K) - len(cols)
+        columns, left = Columns(self.formula, self.points, cols), 0 if rows is cols else len(rows)
         columns.write(self.points, rows, self.workers, STRAIGHT | TRANSPOSED, left, K)
 
     def diagonal(self, rows: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ so has the same bits in whatever tile, batch or thread it is computed.
 import numpy as np
 
 from widemargin._runtime.jit import compiled, inner
-from widemargin._runtime.simd import VECTOR_BYTES, element, filled, fma, lanes, load, store
+from widemargin._runtime.simd import VECTOR_BYTES, aligned, element, filled, fma, lanes, load, store
 
 Array = np.ndarray
 REGISTER_ROWS = 6  # six rows by one vector fill twelve registers, and AVX2 has sixteen
@@ -23,7 +23,8 @@ def pack_panels(
 ) -> Array:
     """The columns as panels[column // lanes, feature, column % lanes], flat, padded to `size`."""
     step = lanes(values)
-    panels = np.zeros(size * width, values.dtype)
+    panels = aligned(size * width, values.dtype)
+    panels[:] = 0
     if indices is None:
         for first in range(0, len(cols), step):
             for left in range(0, width, PACKED_FEATURES):  # so that the writes stay in cache
@@ -57,7 +58,8 @@ def pack_index(
             bounds[k + np.uint64(2)] += panel_of[k] < 0
     for feature in range(len(panel_of)):
         bounds[feature + 2] += bounds[feature + 1]
-    panels = np.zeros(size * width, values.dtype)
+    panels = aligned(size * width, values.dtype)
+    panels[:] = 0
     postings, owners = np.empty(bounds[-1], values.dtype), np.empty(bounds[-1], np.uint32)
     for c in range(len(cols)):
         for p in range(starts[cols[c]], starts[cols[c] + 1]):

@@ -7,6 +7,7 @@ import numpy as np
 from widemargin._runtime.jit import compiled, inner
 from widemargin._runtime.paste import paste, paste_transposed
 from widemargin._runtime.simd import (
+    aligned,
     exp2,
     filled,
     fma,
@@ -111,9 +112,13 @@ def sweep(
     column `left` on, in those `ways`. Written both ways at 0, only the upper half is computed.
     Numba drops the branches for arguments that are None, so a fit compiles one layout only.
     """
-    quantity = np.empty((height, band), values.dtype)
-    tile = quantity if len(terms) == 1 else np.empty((height, band), values.dtype)
-    distances = quantity if far is None else np.empty((height, band), values.dtype)
+    quantity = aligned(height * band, values.dtype).reshape(height, band)
+    tile = (
+        quantity if len(terms) == 1 else aligned(height * band, values.dtype).reshape(height, band)
+    )
+    distances = (
+        quantity if far is None else aligned(height * band, values.dtype).reshape(height, band)
+    )
     upper, step = ways == STRAIGHT | TRANSPOSED and not left, lanes(tile) * REGISTER_PANELS
     for start in range(0, len(col_norms), band):
         last = min(start + band, len(col_norms))

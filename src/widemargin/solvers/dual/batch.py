@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from widemargin._runtime.jit import compiled, inner
-from widemargin._runtime.simd import PADDING
+from widemargin._runtime.simd import PADDING, aligned
 from widemargin._runtime.threads import parallel_map
 from widemargin.gram.dense import WHOLE_ROWS, DenseGram, add_range, gather_range
 from widemargin.solvers import routing
@@ -22,6 +22,7 @@ from widemargin.solvers.problem import Problems
 
 Array = np.ndarray
 AIM = 0.9  # of `tol`, which leaves room for rounding
+LOW_PRECISION_AIM = 0.6  # and for that of float32, which verification will uncover
 CALL_WORK = 2e7  # about nanoseconds: Ctrl-C and `max_time` are heard between calls
 TASK_VARIABLES = 2000
 WHOLE = 96  # up to this many variables are their own working set
@@ -48,19 +49,29 @@ class State(NamedTuple):
 
 def solve(
     gram: DenseGram, problems: Problems, tols: Array, steps: Array, budget: Budget, workers: int,
-    polish: bool, recompute: bool,
+    polish: bool, certify: bool,
 ) -> tuple[Array, Array]:  # fmt: skip
     """b and t - Kb, for each problem that does not crawl at its `tol`. `steps` counts on in place.
 
-    With `recompute`, the gradient is at last summed afresh, free of what the updates rounded.
+    To `certify` it, a float64 gradient is at last summed afresh, free of what the updates rounded.
     """
     b, count, largest = problems.feasible_start(), problems.number, int(problems.sizes.max())
+    low_precision = gram.rounding is not None
+    aim = LOW_PRECISION_AIM if certify and low_precision else AIM
     if problems.gradient is None:
         known, g = np.zeros(len(b)), problems.target.copy()
     else:
         known, g = problems.start.copy(), problems.gradient - problems.slack(problems.start)
-    state = _state(gram.place_of[problems.samples], problems, b, known, g, AIM * tols, steps)
-    fixed = gram.K, state, problems.cost, problems.power, True, polish, recompute
+    state = _state(gram.place_of[problems.samples], problems, b, known, g, aim * tols, steps)
+    fixed = (
+        gram.K,
+        state,
+        problems.cost,
+        problems.power,
+        True,
+        polish,
+        certify and not low_precision,
+    )
 
     def work_through(span: tuple[int, int]) -> None:
         (first, last), scratch = span, _scratch(gram.K, largest)
@@ -107,7 +118,7 @@ def _scratch(K: Array, variables: int) -> tuple:
         chosen,
         places,
         sums,
-        np.empty(widest * (widest + 6), K.dtype),
+        aligned(widest * (widest + 6), K.dtype),
         np.empty((2, 3)),
         K.ravel(),
     )
@@ -134,6 +145,9 @@ def _advance(
         begin, split, end = edges[2 * p], edges[2 * p + 1], edges[2 * p + 2]
         own = b[begin:end], g[begin:end], lower[begin:end], upper[begin:end], split - begin
         size, stuck, goal = end - begin, False, goals[p] * (routing.POLISH_GAIN if polish else 1)
+        in_place = size <= len(K) < size + PADDING and len(K) <= LARGEST and not len(K) % PADDING
+        for t in range(size):
+            in_place &= rows[begin + t] == t
         while True:
             work += _follow(K, state, cost, power, begin, end, places, sums)
             violation, taken = extremes(*own, limits), steps[p] - spent[p]
@@ -148,26 +162,26 @@ def _advance(
             if work > CALL_WORK:
                 return p
             count = size
-            if size > WHOLE:  # more free variables are let in as SMO is seen to come back to them
+            if size > WHOLE and (taken or not in_place):
+                # More free variables are let in as SMO is seen to come back to them.
                 new = NEWCOMERS + min(free // 2 + size // 32, 4 * NEWCOMERS)
                 room = min(FREE_AT_FIRST * (1 + taken // (2 * free + 1)), LARGEST - new)
-                count = choose(*own, limits, room, new, chosen)
-            whole = size <= LARGEST and 4 * count > 3 * size
+                room = LARGEST if in_place else room
+                count = choose(*own, limits, free, room, new, taken, chosen)
+            whole = size <= LARGEST and (2 * count > size if in_place else 4 * count > 3 * size)
             count = size if whole else count
             width = -(-count // PADDING) * PADDING
-            in_place = whole and width == len(K)
             for t in range(count):
                 chosen[t] = begin + (t if whole else chosen[t])
                 places[t] = rows[chosen[t]]
-                in_place &= places[t] == t
             for t in range(count, width):
                 places[t] = places[0]
             vectors, gathered = memory[: 6 * width], memory[6 * width :]
-            if not in_place:
-                gather_range(K, places[:count], places[:width], 0, count, gathered)
+            if not (in_place and whole):
+                gather_range(K, places[:count], places[:width], 0, count, gathered, width)
             aim = 0.95 * (goal if whole else max(goal, ROUND_GAIN * violation))
-            most = int(min(allowed, ROUND_STEPS + STEPS_PER_VARIABLE * count))
-            block = flat if in_place else gathered
+            most = int(min(allowed, ROUND_STEPS + (1 if whole else STEPS_PER_VARIABLE) * count))
+            block = flat if in_place and whole else gathered
             made = smo(
                 block,
                 chosen[:count],

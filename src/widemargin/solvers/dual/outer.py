@@ -4,12 +4,13 @@ import numpy as np
 
 from widemargin._runtime.jit import frozen
 from widemargin.gram.base import Gram
-from widemargin.gram.dense import DenseGram, padded
+from widemargin.gram.dense import DenseGram, square
 from widemargin.solvers import routing
 from widemargin.solvers.budget import Budget
 from widemargin.solvers.dual import working_set
 from widemargin.solvers.dual.batch import (
     AIM,
+    LOW_PRECISION_AIM,
     ROUND_GAIN,
     ROUND_STEPS,
     STEPS_PER_VARIABLE,
@@ -49,7 +50,7 @@ def solve(
     for attempt in range(ATTEMPTS):
         low_precision = iterate.gram.rounding is not None
         # A lower aim leaves room for the rounding that verification will uncover.
-        goal = tol * (0.6 if attempt or (low_precision and certify) else AIM)
+        goal = tol * (LOW_PRECISION_AIM if attempt or (low_precision and certify) else AIM)
         with beside_the_rows(iterate) as working:
             reason = descent.run(working, goal, polish=polish)
         if reason == "crawling":
@@ -93,7 +94,7 @@ class Descent:
 
     def __init__(self, budget: Budget, tol: float, spent: int, margin: MarginWatch | None) -> None:
         self.budget, self.tol, self.margin = budget, tol, margin
-        self.steps, self.steps_at_newton = spent, 0
+        self.steps, self.steps_at_newton = int(spent), 0
         self.patience = np.inf  # the steps after which it reports that SMO crawls
 
     def run(self, iterate: Iterate, goal: float, *, polish: bool = False) -> str:
@@ -121,7 +122,10 @@ class Descent:
             if working_set.is_whole(iterate):
                 chosen, aim = np.arange(iterate.size), 0.95 * fine
             else:
-                chosen, aim = working_set.block(iterate), max(0.95 * goal, ROUND_GAIN * violation)
+                chosen, aim = (
+                    working_set.block(iterate, self.steps),
+                    max(0.95 * goal, ROUND_GAIN * violation),
+                )
             if not (self._smo(iterate, chosen, aim) and self._newton_if_slow(iterate, violation)):
                 return "stalled"
             if self.margin:
@@ -147,11 +151,10 @@ class Descent:
     def _smo(self, iterate: Iterate, chosen: Array, aim: float) -> bool:
         """False if nothing moved."""
         problem = iterate.restricted(chosen)
-        samples = padded(problem.samples)
-        K = frozen(iterate.gram.block(samples, samples))
+        K = frozen(square(iterate.gram, problem.samples))
         if len(chosen) == iterate.size and not iterate.gram.in_memory:
             iterate.gram = DenseGram(K, iterate.gram, problem.samples, iterate.gram.workers)
-        allowed = ROUND_STEPS + STEPS_PER_VARIABLE * len(samples)
+        allowed = ROUND_STEPS + STEPS_PER_VARIABLE * len(K)
         allowed = min(allowed, self.budget.max_steps - self.steps)
         values, steps = solve_block(K, problem, iterate.g[chosen], aim, allowed)
         self.steps += steps

@@ -15,12 +15,11 @@ import numpy as np
 from widemargin.gram.remote import RemoteGram
 from widemargin.solvers.dual import working_set
 from widemargin.solvers.dual.iterate import Iterate, Totals
-from widemargin.solvers.dual.selection import extremes
+from widemargin.solvers.dual.selection import GOLDEN, extremes
 
 Array = np.ndarray
 Shard = tuple[Any, Any, Any, Any]  # for each variable: g, its bars, its lot, the place of its row
 WORST_SHARE = 0.02  # of the violators on a shortlist; the others are drawn by lot
-GOLDEN = (5**0.5 - 1) / 2
 UNEVENNESS = 4  # a site may supply this many times its share of a working set
 
 

@@ -5,6 +5,7 @@ import numpy as np
 from widemargin._runtime.jit import compiled, inner
 
 Array = np.ndarray
+GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly between 0 and 1
 NEAR = 0.1  # of the violation: a variable this close to violating may join a working set
 
 
@@ -54,38 +55,41 @@ def urgencies(
 
 @compiled()
 def choose(
-    b: Array, g: Array, lower: Array, upper: Array, split: int, limits: Array, most_free: int,
-    newcomers: int, out: Array,
+    b: Array, g: Array, lower: Array, upper: Array, split: int, limits: Array, free: int,
+    most_free: int, newcomers: int, seed: int, out: Array,
 ) -> int:  # fmt: skip
     """Write a working set to `out` in ascending order, and return its size. Follows `extremes`.
 
-    It has the free variables, since they all move together, and from the bounds of each side the
-    worst violators. Where there are too many, those that pull hardest are taken.
+    It has the `free` variables, since they all move together, and each side's worst violators. Too
+    many free ones are drawn by lot: the worst lie close together, so a few moves mend them all.
     """
     groups, size = 1 + (split < len(b)), len(b)
     near = NEAR * max(limits[0, 0] - limits[0, 1], limits[1, 0] - limits[1, 1])
-    free_room, side_room = most_free // groups, newcomers // (2 * groups)
-    scores = np.empty((3, max(free_room, side_room)))
-    members, marked = np.empty(scores.shape, np.int64), np.zeros(size, np.bool_)
-    counts = np.zeros(3, np.int64)
+    room, odds, lot = newcomers // (2 * groups), most_free / max(free, 1), seed * GOLDEN % 1
+    scores, members = np.empty((2, room)), np.empty((2, room + 1), np.int64)
+    marked, counts = np.empty(size, np.bool_), members[:, room]
     for group in range(groups):
         first, last = (0, split) if group == 0 else (split, size)
         top, bottom, intercept = limits[group, 0], limits[group, 1], limits[group, 2]
-        counts[0] = counts[1] = counts[2] = 0
+        counts[0] = counts[1] = 0
         for t in range(np.uint64(first), np.uint64(last)):
-            rises, falls = b[t] < upper[t], b[t] > lower[t]
-            if (rises & (g[t] > bottom - near)) | (falls & (g[t] < top + near)):
-                kind, pull = 0 if rises & falls else 1 + falls, g[t] - intercept
-                score = abs(pull) if kind == 0 else pull if rises else -pull
-                room, count = side_room if kind else free_room, counts[kind]
-                if count < room:
-                    _push(scores[kind], members[kind], count, score, t)
-                    counts[kind] += 1
-                elif score > scores[kind, 0]:
-                    _replace_least(scores[kind], members[kind], room, score, t)
-        for kind in range(3):
-            for k in range(counts[kind]):
-                marked[members[kind, k]] = True
+            rises, falls, marked[t] = b[t] < upper[t], b[t] > lower[t], False
+            if rises & falls:
+                lot += GOLDEN - (lot + GOLDEN >= 1)
+                if lot < odds and most_free:
+                    marked[t], most_free = True, most_free - 1
+                    continue
+            side = np.int64(rises & (~falls | (g[t] > intercept)))
+            score = g[t] - intercept if side else intercept - g[t]
+            if g[t] > bottom - near if side else falls & (g[t] < top + near):
+                if counts[side] < room:
+                    _push(scores[side], members[side], counts[side], score, t)
+                    counts[side] += 1
+                elif score > scores[side, 0]:
+                    _replace_least(scores[side], members[side], room, score, t)
+        for side in range(2):
+            for k in range(counts[side]):
+                marked[members[side, k]] = True
     count = 0
     for t in range(size):
         out[count] = t

@@ -65,8 +65,8 @@ def active(iterate: Iterate) -> Array | None:
     return chosen.nonzero()[0]
 
 
-def block(iterate: Iterate) -> Array:
+def block(iterate: Iterate, seed: int) -> Array:
     """The free variables and the worst violators. Follows `iterate.violation`."""
-    new = min(max(NEWCOMERS, len(iterate.free()) // 2, iterate.support_size // 8), LARGEST // 4)
-    chosen = np.empty(iterate.size + 1, np.int64)
-    return chosen[: choose(*iterate.state, iterate.limits, LARGEST - new, new, chosen)]
+    free, chosen = len(iterate.free()), np.empty(iterate.size + 1, np.int64)
+    new = min(max(NEWCOMERS, free // 2, iterate.support_size // 8), LARGEST // 4)
+    return chosen[: choose(*iterate.state, iterate.limits, free, LARGEST - new, new, seed, chosen)]
