@@ -18,7 +18,8 @@ import widemargin
 from benchmarks import data
 from benchmarks.harness import print_table
 
-SECONDS_EACH = 0.4
+SECONDS_EACH = 0.3
+MOST_TURNS = 200
 PREDICTED_ROWS = 1000
 
 
@@ -133,12 +134,16 @@ CASES = [
 def seconds_in_turn(*works: Callable[[], Any]) -> list[float]:
     """The median time of each. They take turns, so that a slow spell falls on all alike."""
     times: list[list[float]] = [[] for _ in works]
-    while len(times[0]) < 4 or sum(map(sum, times)) < SECONDS_EACH:
+    for _ in range(MOST_TURNS):
         for work, taken in zip(works, times, strict=True):
+            if sum(taken) > 3 * SECONDS_EACH:  # slow work is timed once
+                continue
             start = time.perf_counter()
             work()
             taken.append(time.perf_counter() - start)
-    return [statistics.median(taken[1:]) for taken in times]
+        if len(times[0]) >= 3 and sum(map(sum, times)) > SECONDS_EACH:
+            break
+    return [statistics.median(taken) for taken in times]
 
 
 def measure(case: Case) -> tuple[list[Any], float, float]:

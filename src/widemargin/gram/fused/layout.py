@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from widemargin._runtime.jit import frozen
+from widemargin._runtime.jit import compiled, frozen
 from widemargin._runtime.threads import parallel_map, slices
 from widemargin.gram.fused.far import Far
 from widemargin.kernels.rows import Rows
@@ -93,22 +93,24 @@ class Layout:
     def _sparse_points(self, X: Rows, dtype: type, workers: int) -> Points:
         if sparse.issparse(X) or self.features is not None:
             X = self._shifted(self._renumbered(X if sparse.issparse(X) else sparse.csr_array(X)))
-            values, indices, counts = X.data, X.indices, np.diff(X.indptr)
+            values, indices = (
+                X.data.astype(dtype, copy=False),
+                X.indices.astype(np.int32, copy=False),
+            )
+            starts = X.indptr.astype(np.int64)
         else:
-            parts = parallel_map(lambda rows: self._compress(X[rows]), _chunks(X), workers)
+            parts = parallel_map(lambda rows: self._compress(X[rows], dtype), _chunks(X), workers)
             values, indices, counts = map(np.concatenate, zip(*parts, strict=True))
-        values = values.astype(dtype, copy=False)
-        owners = np.repeat(np.arange(len(counts)), counts)
-        norms = np.bincount(owners, np.square(values, dtype=np.float64), len(counts))
-        starts = np.concatenate([NO_STARTS, np.cumsum(counts)])
-        indices = indices.astype(np.int32, copy=False)
-        return Points(
-            frozen(values), frozen(indices), frozen(starts), norms.astype(dtype), self.width
-        )
+            starts = np.concatenate([NO_STARTS, np.cumsum(counts)])
+        values, starts, norms = frozen(values), frozen(starts), np.empty(len(starts) - 1, dtype)
+        _sparse_norms(values, starts, norms)
+        return Points(values, frozen(indices), starts, norms, self.width)
 
-    def _compress(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        rows, indices = np.divmod(np.flatnonzero(self.centre != X), self.width)
-        return X[rows, indices] - self.centre[indices], indices, np.bincount(rows, minlength=len(X))
+    def _compress(self, X: np.ndarray, dtype: type) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        values, indices = np.empty(X.size + 1, dtype), np.empty(X.size + 1, np.int32)
+        counts = np.empty(len(X), np.int64)
+        total = _off_centre(frozen(X), self.centre, values, indices, counts)
+        return values[:total].copy(), indices[:total].copy(), counts
 
     def _shifted(self, X: Rows) -> Rows:
         moved, count = np.flatnonzero(self.centre != 0), X.shape[0]
@@ -132,10 +134,34 @@ class Layout:
         return renumbered
 
 
+@compiled(allocates=False)
+def _off_centre(
+    X: np.ndarray, centre: np.ndarray, values: np.ndarray, indices: np.ndarray, counts: np.ndarray
+) -> int:
+    """Zeros are written too and then overwritten, which needs one spare place but no branch."""
+    total = np.uint64(0)
+    for row in range(len(X)):
+        before = total
+        for column in range(X.shape[1]):
+            values[total], indices[total] = X[row, column] - centre[column], column
+            total += np.uint64(X[row, column] != centre[column])
+        counts[row] = total - before
+    return int(total)
+
+
+@compiled(allocates=False)
+def _sparse_norms(values: np.ndarray, starts: np.ndarray, norms: np.ndarray) -> None:
+    for row in range(len(norms)):
+        total = 0.0
+        for k in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            total += np.float64(values[k]) ** 2
+        norms[row] = total
+
+
 def _median(sample: Rows) -> np.ndarray:
     count, width = sample.shape
     if not sparse.issparse(sample):
-        return np.sort(sample, axis=0)[count // 2]
+        return np.sort(sample, axis=0)[count // 2].copy()
     crowded = np.flatnonzero(2 * np.bincount(sample.indices, minlength=width) >= count)
     centre = np.zeros(width)
     centre[crowded] = _median(sample[:, crowded].toarray())

@@ -24,7 +24,8 @@ def pack_panels(
     """The columns as panels[column // lanes, feature, column % lanes], flat, padded to `size`."""
     step = lanes(values)
     panels = aligned(size * width, values.dtype)
-    panels[:] = 0
+    for t in range(len(panels)):  # Numba fills a slice several times slower
+        panels[t] = 0
     if indices is None:
         for first in range(0, len(cols), step):
             for left in range(0, width, PACKED_FEATURES):  # so that the writes stay in cache
@@ -59,7 +60,8 @@ def pack_index(
     for feature in range(len(panel_of)):
         bounds[feature + 2] += bounds[feature + 1]
     panels = aligned(size * width, values.dtype)
-    panels[:] = 0
+    for t in range(len(panels)):  # Numba fills a slice several times slower
+        panels[t] = 0
     postings, owners = np.empty(bounds[-1], values.dtype), np.empty(bounds[-1], np.uint32)
     for c in range(len(cols)):
         for p in range(starts[cols[c]], starts[cols[c] + 1]):

@@ -46,16 +46,10 @@ def apply_terms(
         shape, degree = int(terms[t, 0]), int(terms[t, 4])
         weight, gamma, coef0 = filled(tile, terms[t, 1]), terms[t, 2], terms[t, 3]
         decay = filled(tile, -gamma * LOG2_E)
-        plain_rbf = shape == GAUSSIAN and len(terms) == 1 and terms[t, 1] == 1 and not differences
         if shape == POWER and len(terms) == degree == terms[t, 1] == gamma == 1 and not coef0:
             return  # a lone term works in place, and this one is the dot product itself
         for r in range(len(rows)):
             norm, corner = filled(tile, norms[rows[r]]), r * stride - first
-            if plain_rbf:  # most of all time is spent here, so it is spared the branches below
-                for c in range(first, last, step):
-                    squared = fma(load(dots, corner + c), -2, norm + load(col_norms, c))
-                    store(tile, corner + c, exp2(decay * squared))
-                continue
             for c in range(first, last, step):
                 q, value = load(dots, corner + c), filled(tile, 1)
                 if shape == POWER:
@@ -78,6 +72,26 @@ def apply_terms(
                     value = exp2(decay * q)
                 so_far = load(tile, corner + c) if t else filled(tile, 0)
                 store(tile, corner + c, fma(weight, value, so_far))
+
+
+@inner
+def gaussian(
+    gamma: float, tile: Array, norms: Array, rows: Array, col_norms: Array, first: int, last: int,
+    coef: Array, sums: Array,
+) -> None:  # fmt: skip
+    """The plain RBF kernel, where most of all time is spent: in place, or straight into `sums`."""
+    step, decay = lanes(tile), filled(tile, -gamma * LOG2_E)
+    for r in range(len(rows)):
+        norm, corner = filled(tile, norms[rows[r]]), r * tile.shape[1] - first
+        partial = filled(tile, 0)
+        for c in range(first, last, step):
+            entries = exp2(decay * fma(load(tile, corner + c), -2, norm + load(col_norms, c)))
+            if len(sums):
+                partial = fma(entries, load(coef, c), partial)
+            else:
+                store(tile, corner + c, entries)
+        if len(sums):
+            sums[r, 0, 0] += total(partial)
 
 
 @inner
@@ -120,6 +134,8 @@ def sweep(
         quantity if far is None else aligned(height * band, values.dtype).reshape(height, band)
     )
     upper, step = ways == STRAIGHT | TRANSPOSED and not left, lanes(tile) * REGISTER_PANELS
+    known, one_sum = differences or far is not None, not ways and len(coef) == len(edges) - 1 == 1
+    plain_rbf = len(terms) == 1 and terms[0, 0] == GAUSSIAN and terms[0, 1] == 1 and not known
     for start in range(0, len(col_norms), band):
         last = min(start + band, len(col_norms))
         for top in range(begin, min(end, last) if upper else end, height):
@@ -133,11 +149,14 @@ def sweep(
                 dense_products(values, width, some, packed, first, last, differences, quantity)
             if far is not None:
                 true_distances(quantity, norms, some, col_norms, first, last, far, distances)
-            known = differences or far is not None
-            apply_terms(
-                terms, quantity, known, distances, norms, some, col_norms, first, last, tile
-            )
-            if not ways:
+            if plain_rbf:
+                own = sums[top:] if one_sum else sums[:0]
+                gaussian(terms[0, 2], tile, norms, some, col_norms, first, last, coef, own)
+            else:
+                apply_terms(
+                    terms, quantity, known, distances, norms, some, col_norms, first, last, tile
+                )
+            if not (ways or (plain_rbf and one_sum)):
                 add_sums(tile, len(some), first, last, coef, edges, sums[top:])
             if ways & STRAIGHT:
                 paste(tile, len(some), min(last, count) - first, entries, top, left + first)
