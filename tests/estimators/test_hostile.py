@@ -57,7 +57,7 @@ def hostile_model(rng, family, kernel, X):
         "kernel": Laplacian(0.5) if kernel == "laplacian" else kernel, "gamma": gamma, "degree": 2,
         "coef0": 1.0, "C": C, "Cs": [C / 4, C],
         "gammas": [gamma] if kernel in ("rbf", "poly") else None,
-        "epsilons": [0.1], "cv": 2, "nu": rng.choice([0.1, 0.5]), "rank": 30, "max_time": 1,
+        "epsilons": [0.1], "cv": 2, "nu": rng.choice([0.1, 0.5]), "rank": 30, "max_time": 0.5,
         "slack_power": rng.choice([1, 1, 1.5, 2]), "decision_function_shape": "ovo",
         "multi_class": rng.choice(["ovo", "ovr"]).item(),
     }  # fmt: skip
@@ -91,7 +91,9 @@ def linear_scores(X, b):
 @pytest.mark.parametrize("seed", range(CASES))
 def test_a_fit_is_within_tol_or_warns_and_its_scores_are_its_own(seed, record_property):
     rng, family = np.random.default_rng(seed), ESTIMATORS[seed % len(ESTIMATORS)]
-    count = rng.choice([50, 120] if family is wm.LPClassifier else [50, 400, 2200])
+    count = rng.choice(
+        [50, 120] if family is wm.LPClassifier else [50, 50, 50, 300, 300, 700, 700, 2200]
+    )
     kernel = rng.choice(["rbf", "rbf", "linear", "poly", "laplacian"]).item()
     X, y = hostile_rows(rng, count)
     model = hostile_model(rng, family, kernel, X)

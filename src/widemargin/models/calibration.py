@@ -106,22 +106,48 @@ def class_probabilities(scheme: Strategy, scores: Array, A: Array, B: Array) -> 
     """A column for each class, from a column of scores and a sigmoid for each binary problem."""
     odds = -(A * scores + B)
     if isinstance(scheme, OneVersusOne):
-        return _coupled(scheme, expit(odds).clip(SUREST, 1 - SUREST))
+        return _coupled(np.ascontiguousarray(1 / (1 + np.exp(-odds.clip(-40)))), scheme.n_classes)
     if isinstance(scheme, OneVersusAll):
         return softmax(log_expit(odds), axis=1)
     return expit(odds * [-1, 1])
 
 
-def _coupled(scheme: OneVersusOne, wins: Array) -> Array:
-    """The p that best meets r[j, i] p[i] = r[i, j] p[j] (Wu, Lin and Weng, JMLR 2004, method 2)."""
-    count, each = scheme.n_classes, np.arange(scheme.n_classes)
-    r = np.zeros((len(wins), count, count))
-    r[:, scheme.positive, scheme.negative], r[:, scheme.negative, scheme.positive] = wins, 1 - wins
-    Q = -r * r.transpose(0, 2, 1)
-    Q[:, each, each] = np.einsum("nji,nji->ni", r, r)
-    # Q p is constant at the minimum; adding 1 to Q keeps that so, and makes it invertible.
-    p = np.linalg.solve(Q + 1, np.ones((count, 1)))[..., 0].clip(0)
-    return p / p.sum(axis=1, keepdims=True)
+@compiled(reorder=True)
+def _coupled(wins: Array, count: int) -> Array:
+    """The p that best meets r[j, i] p[i] = r[i, j] p[j] (Wu, Lin and Weng, JMLR 2004, method 2).
+
+    Q p is constant at the minimum. Adding 1 to Q keeps that so and makes it definite, so Cholesky's
+    factor of its lower half solves it.
+    """
+    out, Q = np.empty((len(wins), count)), np.empty((count, count))
+    for row in range(len(wins)):
+        p, k, total = out[row], 0, 0.0
+        for a in range(count):
+            Q[a, a] = 1.0
+        for a in range(count):
+            for b in range(a + 1, count):
+                won, k = min(max(wins[row, k], SUREST), 1 - SUREST), k + 1
+                Q[b, a] = 1 - won * (1 - won)
+                Q[a, a], Q[b, b] = Q[a, a] + (1 - won) ** 2, Q[b, b] + won**2
+        for a in range(count):
+            for b in range(a + 1):
+                rest = Q[a, b]
+                for c in range(np.uint64(b)):
+                    rest -= Q[a, c] * Q[b, c]
+                Q[a, b] = rest * Q[b, b] if b < a else 1 / math.sqrt(rest)  # inverted
+            p[a] = 1.0
+            for b in range(a):
+                p[a] -= Q[a, b] * p[b]
+            p[a] *= Q[a, a]
+        for a in range(count - 1, -1, -1):
+            p[a] *= Q[a, a]
+            for b in range(np.uint64(a)):
+                p[b] -= Q[a, b] * p[a]
+            p[a] = max(p[a], 0.0)
+            total += p[a]
+        for a in range(count):
+            p[a] /= total
+    return out
 
 
 @compiled()

@@ -1,7 +1,7 @@
 """The fitted function: coefficients on support vectors, evaluated in tiles."""
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -62,7 +62,13 @@ class Expansion:
         if self._offset or not self.coef.size:
             return self.scores(X, n_jobs, strategy.winner)
         if self._has_many_classes:
-            return self._in_batches(partial(self._by_pairs, elect), X, n_jobs, self.coef.shape[1])
+            fixed, width = (
+                (frozen(self.coef), self._edges, frozen(self.intercept)),
+                self.coef.shape[1],
+            )
+            return self._in_batches(
+                lambda rows: elect(self._entries(rows), *fixed), X, n_jobs, width
+            )
 
         def decide(rows: Rows) -> Array:
             low_precision = self._basis.low_precision_sums(rows)
@@ -127,6 +133,10 @@ class Expansion:
         return basis_on(self.device, self.kernel, vectors, self.coef, self._edges)
 
     @cached_property
+    def _by_vector(self) -> Array:
+        return frozen(self.coef.T)
+
+    @cached_property
     def _offset(self) -> Offset | None:
         return Offset.of(self.vectors) if type(self.kernel) is Linear else None
 
@@ -156,7 +166,7 @@ class Expansion:
             rows, (sums, at_centre) = self._offset.removed(rows), self._drift
             constant = np.outer(self._offset.dot(rows), sums) + at_centre
         if self._has_many_classes:
-            scores = self._by_pairs(pair_scores, rows, np.zeros(len(self.intercept)))
+            scores = pair_scores(self._entries(rows), self._by_vector, self._edges)
         else:
             scores = self._combine(self._basis.sums(rows))
         scores = scores + constant
@@ -164,14 +174,11 @@ class Expansion:
             check_magnitude(np.inf)
         return scores
 
-    def _by_pairs(
-        self, use: Callable[..., Array], rows: Rows, intercept: Array | None = None
-    ) -> Array:
+    def _entries(self, rows: Rows) -> Array:
         K = self._basis.block(rows)
         if not np.isfinite(K.sum()):
             check_magnitude(np.inf)
-        intercept = self.intercept if intercept is None else intercept
-        return use(frozen(K), frozen(self.coef), self._edges, frozen(intercept))
+        return frozen(K)
 
     @np.errstate(invalid="ignore")
     def _combine(self, sums: Array) -> Array:

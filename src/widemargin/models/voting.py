@@ -28,15 +28,24 @@ def tally(scores: Array, n_classes: int) -> Array:
     return both
 
 
-@compiled(reorder=True)
-def pair_scores(K: Array, coef: Array, edges: Array, intercept: Array) -> Array:
-    """From the kernel between some rows and the support vectors."""
-    scores, count, k = np.empty((len(K), len(intercept))), len(edges) - 1, 0
-    for a in range(count):
-        for row in range(len(K)):
+@compiled()
+def pair_scores(K: Array, by_vector: Array, edges: Array) -> Array:
+    """Without intercepts, from the kernel with the support vectors and the transposed `coef`."""
+    count = len(edges) - 1
+    scores, sums = np.empty((len(K), count * (count - 1) // 2)), np.empty((count, count - 1))
+    for row in range(len(K)):
+        for a in range(count):
+            own = sums[a]
+            for other in range(count - 1):
+                own[other] = 0.0
+            for t in range(edges[a], edges[a + 1]):
+                entry, coef = K[row, t], by_vector[t]
+                for other in range(count - 1):
+                    own[other] += entry * coef[other]
+        k = 0
+        for a in range(count):
             for b in range(a + 1, count):
-                scores[row, k + b - a - 1] = _score(K, row, coef, edges, intercept, a, b)
-        k += count - a - 1
+                scores[row, k], k = sums[a, b - 1] + sums[b, a], k + 1
     return scores
 
 

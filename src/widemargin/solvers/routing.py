@@ -33,7 +33,7 @@ POLISH_ROWS = 256  # a fit of so few rows takes less time than its set-up (every
 POLISH_WORK = 3e5  # provided that it stops at these steps times variables
 POLISH_GAIN = 1e-8  # of `tol`
 LINEAR_POLISH_SHAPE = 1000, 128  # a linear fit up to this size tries too, but above POLISH_ROWS
-LINEAR_POLISH_ROUNDS = 2  # it gives up after so many more rounds (everyday: cancer, diabetes)
+LINEAR_POLISH_ROUNDS = 1  # it gives up after so many more rounds (everyday: cancer, diabetes)
 
 # Prediction.
 MANY_CLASSES = (

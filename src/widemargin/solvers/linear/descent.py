@@ -42,7 +42,7 @@ def dual_descent(
         enough = max(ROUND_GAIN * point.gap, watch.goal * point.primal / 2)
         visits = max(ROUND_PASSES * count * (watch.iterations > 1), LEAST_VISITS // 2)
         spent = _sweeps(*fixed, pull, active[:size], enough, visits, seed + watch.iterations)
-        spent += _conjugate_gradients(*fixed, active[:size], enough, max(visits, LEAST_VISITS))
+        spent += _conjugate_gradients(*fixed, enough, max(visits, LEAST_VISITS))
         pace.visits += 2 * count + spent + LEAST_VISITS / 4
 
 
@@ -102,11 +102,12 @@ def _sweeps(
     low, high, cost, squared_norms = rows
     own = 0.5 if power == 2 else 1e-100  # the loss's curvature in u; a row may be all zeros
     limit, state, total, visits = 1.0 if power == 1 else np.inf, np.uint64(seed), 0.0, 0
+    size = len(active)
     for i in range(len(u)):
         total += cost[i] * u[i]
     for _ in range(ROUND_SWEEPS):
-        state, slackness = shuffle(active, state), 0.0
-        for i in active:
+        state, slackness, kept = shuffle(active[:size], state), 0.0, 0
+        for i in active[:size]:
             score = dot_row(X, i, w)
             below, above = low[i] - score, score - high[i]
             slackness += cost[i] * row_totals(below, above, power, u[i])[1]
@@ -114,6 +115,8 @@ def _sweeps(
             best = response(
                 below, above, u[i] * (shared / (shared + own)), 1 / (shared + own), limit
             )
+            active[kept] = i  # one that rests on a bound waits for the next round
+            kept += (best != u[i]) | (0 < abs(best) < limit)
             if best != u[i]:
                 change, u[i] = cost[i] * (best - u[i]), best
                 add_row(X, i, change, w)
@@ -122,15 +125,15 @@ def _sweeps(
                     w[-1] += change * pull / constant
         if constant:
             w[-1] += total * (constant + pull / constant)
-        visits += len(active)
-        if slackness <= enough or visits + len(active) > most:
+        visits, size = visits + size, kept
+        if slackness <= enough or visits + size > most:
             break
     return visits
 
 
 @compiled(reorder=True)
 def _conjugate_gradients(
-    X: Packed, rows: tuple, power: int, constant: float, u: Array, w: Array, active: Array,
+    X: Packed, rows: tuple, power: int, constant: float, u: Array, w: Array,
     enough: float, most: int,
 ) -> int:  # fmt: skip
     """Solve for the free variables, leaving each that meets a bound there. Returns the visits.
@@ -140,10 +143,9 @@ def _conjugate_gradients(
     """
     low, high, cost, _ = rows
     own, limit = (0.5, np.inf) if power == 2 else (0.0, 1.0)
-    free, size, total = np.empty(len(active), np.int64), 0, 0.0
+    free, size, total = np.empty(len(u), np.int64), 0, 0.0
     for i in range(len(u)):
         total += cost[i] * u[i]
-    for i in active:
         free[size] = i
         size += (u[i] != 0) & (abs(u[i]) < limit)
     if 2 * size * FEWEST_ITERATIONS > most:

@@ -20,6 +20,8 @@ class Design:
     only the intercept, so features that lie far from zero are centred.
     """
 
+    is_sparse = False
+
     def __init__(self, X: Any, intercept: bool, scaling: float | None, workers: int) -> None:
         if X.shape[1] > MOST_FEATURES:
             raise ValueError(
@@ -27,7 +29,7 @@ class Design:
                 f"{MOST_FEATURES:,}. Drop the unused columns, or use SVC(kernel='linear')."
             )
         X = by_density(X)
-        self.free = intercept and scaling is None
+        self.free, self.is_sparse = intercept and scaling is None, sparse.issparse(X)
         self.shift, self.constant = np.zeros(X.shape[1]), scaling if intercept and scaling else 0.0
         if self.free:
             self.shift, length = centre(X)
@@ -39,7 +41,8 @@ class Design:
 
     def model(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The coefficients and the intercepts, from a row of weights for each output."""
-        coef = np.ascontiguousarray(weights[:, : len(self.shift)])
+        # A product with sparse rows reads the weights by feature.
+        coef = weights[:, : len(self.shift)].copy("F" if self.is_sparse else "C")
         return coef, self.constant * weights[:, -1] - coef @ self.shift
 
 

@@ -31,11 +31,11 @@ class Pace:
     def crawls(self, point: Point, watch: Watch) -> bool:
         """Whether the goal, at the rate of the last rounds, is farther off than Newton's method.
 
-        A polish that is not soon done is given up instead.
+        The polish of a problem that is not tiny is given up instead, unless it is soon done.
         """
         self.spare_rounds -= point.relative_gap <= watch.tol
         watch.exact &= self.spare_rounds >= 0
-        goal = watch.goal
+        goal = watch.goal if self.spare_rounds == math.inf else watch.tol
         gap = min([point.relative_gap, *(least for _, least in self.record[-1:])])
         self.record.append((self.visits, gap))
         if gap <= goal or len(self.record) <= LOOK_BACK or self.visits < self.newton / 4:

@@ -24,8 +24,9 @@ def solve(features: Features, loss: Loss, penalty: Penalty, seed: int, watch: Wa
         ends = np.array([loss.low.max(), loss.high.min()])  # one is infinite with a single class
         return Point(unit * ends[np.isfinite(ends)].mean(), 0.0, 0.0)
     start = unit * (loss.edges() @ loss.cost / loss.cost.sum())
-    point, _ = minimise(features, loss, penalty, start, seed, watch)
-    if watch.exact and not watch.reason:
+    point, u = minimise(features, loss, penalty, start, seed, watch)
+    pinned = u is not None and (np.abs(np.abs(u) - 0.5) < 0.499).any()  # by a row on its margin
+    if watch.exact and not watch.reason and not pinned:
         return point._replace(w=point.w + unit * loss.best_offset(features.scores(point.w)))
     return point
 
