@@ -72,7 +72,7 @@ def true_kernel(name, model, X):
     if name == "rbf":
         return np.exp(-model.gamma * cdist(X, X, "sqeuclidean"))
     if name == "laplacian":
-        return np.exp(-0.5 * cdist(X, X))
+        return np.exp(-model.kernel.gamma * cdist(X, X))
     dots = X.astype(WIDE) @ X.T.astype(WIDE)
     return dots if name == "linear" else (model.gamma * dots + model.coef0) ** model.degree
 

@@ -62,7 +62,7 @@ def parallel_map(
     """
     items = list(items)
     if workers == 1 or len(items) < 2:
-        return [function(item) for item in items]
+        return list(map(function, items))
     # A cancelled helper lingers in a busy pool, so it must reach nothing but the emptied queue.
     results: list[Any] = [None] * len(items)
     queue = deque((function, item, results, position) for position, item in enumerate(items))

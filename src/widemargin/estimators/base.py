@@ -227,7 +227,8 @@ class KernelSVM(KernelModel):
     ) -> Iterator[Trainer]:
         """A trainer whose Gram numbers the rows by their position in `rows`.
 
-        Pairs are formed among so many `classes`. Keep the fit before leaving, so that the progress bar ends on it.
+        Pairs are formed among so many `classes`. Keep the fit before leaving, so that the progress
+        bar ends on it.
         """
         with own_threads(self.n_jobs) as workers, Budget(self.max_iter, self.max_time) as budget:
             X = self._fit_kernel(X, rows, weights)

@@ -18,7 +18,8 @@ WHOLE_ROWS = 3  # reading a whole row is faster than picking one entry in so man
 class DenseGram(Gram):
     """The square block K of some `rows` of a `source`, or without those the whole matrix.
 
-    It answers for those rows alone, under the numbers that they have in the source. K may be padded.
+    It answers for those rows alone, under the numbers that they have in the source.
+    K may be padded.
     """
 
     entry_cost = 0.5

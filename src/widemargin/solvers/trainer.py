@@ -1,6 +1,7 @@
 """One fit's Gram, limits and threads, and the one place that decides how problems are solved."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -35,6 +36,11 @@ class Trainer(NamedTuple):
     workers: int
     certify: bool = True  # False for a throwaway model: it is verified only if rounding is large
 
+    @property
+    def threads(self) -> int:
+        """How many problems may use the Gram at once."""
+        return 1 if self.gram.takes_turns else self.workers
+
     def on(self, rows: Array) -> "Trainer":
         """For problems on these rows: with their Gram in memory if it is small, or else cached."""
         gram = self.gram
@@ -53,16 +59,14 @@ class Trainer(NamedTuple):
 
     def map(
         self,
-        work: Callable[[Share, "Trainer"], Result],
+        work: Callable[..., Result],
         groups: Sequence[Array],
         shares: Sequence[Share],
     ) -> list[Result]:
-        """`work` for each share, side by side, with a trainer for the share's rows."""
-        if len(groups) == 1 or self._asks_once(self.gram.size):
-            self = self.on(np.concatenate(groups))
-        if len(groups) == 1 or self.gram.in_memory:
-            threads = 1 if self.gram.takes_turns else self.workers
-            return parallel_map(lambda share: work(share, self), shares, threads)
+        """`work(share, trainer)` for each share, side by side, on a Gram of the share's rows."""
+        if len(groups) == 1 or self.gram.in_memory or self._asks_once(self.gram.size):
+            whole = self.on(np.concatenate(groups))
+            return parallel_map(partial(work, trainer=whole), shares, whole.threads)
         gram = self.gram
         threads, small = min(self.workers, len(shares)), [self._is_small(len(g)) for g in groups]
         kept = [rows[: len(rows) * is_small] for rows, is_small in zip(groups, small, strict=True)]
@@ -96,30 +100,31 @@ class Trainer(NamedTuple):
                 gram.in_memory, problems, tols, steps, budget, self.workers, polish, self.certify
             )
             found = certify(problems, b, gradient, steps, diagonal, tols)
-            unfinished = ~found.converged
+            unfinished = ~found.converged & (steps < budget.max_steps)
             if gram.rounding is not None:  # the outer loop verifies in float64
                 unfinished |= self.certify | self.is_noisy(problems, b)
-            if not unfinished.any() or (budget.spent() and gram.rounding is None):
+            if not unfinished.any():
                 return found
-            problems = problems._replace(start=b, gradient=gradient)
+            problems, settled = problems._replace(start=b, gradient=gradient), gram.rounding is None
             if gram.features is None:  # nothing below the rounding can be certified
                 goals = np.fmax(tols, np.nan_to_num(found.worst - found.violation, posinf=0))
         else:
             b, gradient, unfinished = problems.feasible_start(), problems.target.copy(), steps >= 0
-            if budget.spent() and not (b.any() or problems.start.any()):
-                return certify(problems, b, gradient, steps, diagonal, tols)
+            settled = not (b.any() or problems.start.any())
 
         def finish(p: int) -> None:
+            """Out of time, a problem is left alone if its gradient is `settled`: exact already."""
+            if settled and budget.spent():
+                return
             span, problem = problems.span(p), problems.only(p, p + 1)
             b[span], gradient[span], steps[p] = outer.solve(
                 gram, problem, goals[p], budget, steps[p], polish=polish, certify=self.certify
             )
 
-        parallel_map(
-            finish, unfinished.nonzero()[0].tolist(), 1 if gram.takes_turns else self.workers
-        )
+        parallel_map(finish, unfinished.nonzero()[0].tolist(), self.threads)
         found = certify(problems, b, gradient, steps, diagonal, tols)
-        if gram.features is None or found.converged.all():
+        rounding_decides = 2 * found.violation <= found.worst + tols
+        if gram.features is None or found.converged.all() or not rounding_decides.all():
             return found
         return rechecked(gram.features, problems, found, diagonal, tols)
 

@@ -102,13 +102,14 @@ class Layout:
             parts = parallel_map(lambda rows: self._compress(X[rows], dtype), _chunks(X), workers)
             values, indices, counts = map(np.concatenate, zip(*parts, strict=True))
             starts = np.concatenate([NO_STARTS, np.cumsum(counts)])
-        values, starts, norms = frozen(values), frozen(starts), np.empty(len(starts) - 1, dtype)
+        values, starts = frozen(values), frozen(starts)
+        norms: np.ndarray = np.empty(len(starts) - 1, dtype)
         _sparse_norms(values, starts, norms)
         return Points(values, frozen(indices), starts, norms, self.width)
 
     def _compress(self, X: np.ndarray, dtype: type) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        values, indices = np.empty(X.size + 1, dtype), np.empty(X.size + 1, np.int32)
-        counts = np.empty(len(X), np.int64)
+        values: np.ndarray = np.empty(X.size + 1, dtype)
+        indices, counts = np.empty(X.size + 1, np.int32), np.empty(len(X), np.int64)
         total = _off_centre(frozen(X), self.centre, values, indices, counts)
         return values[:total].copy(), indices[:total].copy(), counts
 

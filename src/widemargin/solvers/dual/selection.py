@@ -87,9 +87,9 @@ def choose(
                     counts[side] += 1
                 elif score > scores[side, 0]:
                     _replace_least(scores[side], members[side], room, score, t)
-        for side in range(2):
-            for k in range(counts[side]):
-                marked[members[side, k]] = True
+        for heap in range(2):
+            for k in range(counts[heap]):
+                marked[members[heap, k]] = True
     count = 0
     for t in range(size):
         out[count] = t
