@@ -21,6 +21,9 @@ from threadpoolctl import threadpool_limits
 from benchmarks import data
 from benchmarks.harness import print_table, remembered
 from widemargin import SVCCV, TableClassifier, TableRegressor
+from widemargin.tables.cells import Spelling
+from widemargin.tables.dataset import Roles, from_table
+from widemargin.workflow.holdout import hold_out
 
 CLASSES, QUANTITY = "classes", "quantity"
 DEVELOPED_ON = {
@@ -137,10 +140,13 @@ def shuffled(seed: int) -> list[float]:
     """The reported accuracies, for 400 rows of 200 columns that say nothing of the label."""
     random = np.random.default_rng(seed)
     X, y = random.normal(size=(400, 200)), random.permutation(400) % 2
+    frame = pd.DataFrame(X).add_prefix("x").assign(y=y)
+    rows = from_table(frame, Roles("y"), "auto", Spelling(), lambda _: None)
     return [
         ours(CLASSES).fit(X, y).training_["cv_score"],
         ours(CLASSES, kernel="auto").fit(X, y).training_["cv_score"],
         SVCCV(learn_metric=True, n_jobs=1).fit(X, y).best_score_,
+        hold_out(rows, ours(CLASSES, kernel="auto")).scores["accuracy"],
     ]
 
 
@@ -185,4 +191,4 @@ def main(options: list[str]) -> None:
         if "shuffled" in asked.parts:
             scores = np.array([shuffled(seed) for seed in range(5)]).T
             cells = [f"{s.mean():.1%} ({s.min():.1%} to {s.max():.1%})" for s in scores]
-            print_table(["Default", "Auto", "`learn_metric`"], [cells])
+            print_table(["Default", "Auto", "`learn_metric`", "Auto, in the report"], [cells])
