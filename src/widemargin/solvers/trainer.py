@@ -123,6 +123,11 @@ class Trainer(NamedTuple):
 
         parallel_map(finish, unfinished.nonzero()[0].tolist(), self.threads)
         found = certify(problems, b, gradient, steps, diagonal, tols)
+        if problems.cost is not None and not np.isfinite(found.worst).all():
+            # Rounding can make K indefinite by more than the penalty, and then b runs away.
+            lost = problems.spread(~np.isfinite(found.worst))
+            b[lost], gradient[lost] = 0, problems.target[lost]
+            found = certify(problems, b, gradient, steps, diagonal, tols)
         rounding_decides = 2 * found.violation <= found.worst + tols
         if gram.features is None or found.converged.all() or not rounding_decides.all():
             return found
