@@ -26,6 +26,7 @@ CASES = int(os.environ.get("WIDEMARGIN_HOSTILE_CASES", 48))
 OTHERS = [wm.SVCCV, wm.SVRCV, wm.NystromSVC, wm.NystromSVR, wm.LPClassifier, wm.KernelPerceptron]
 ESTIMATORS = FAMILY + OTHERS
 WIDE = np.longdouble
+OFF_CENTRE = (503, 1607)  # rows near zero in a column that mostly holds a large code
 RUNAWAYS = (408, 2004)  # squared slacks on a kernel that rounding makes indefinite
 
 
@@ -89,7 +90,7 @@ def linear_scores(X, b):
     return X.astype(WIDE) @ w
 
 
-@pytest.mark.parametrize("seed", sorted({*range(CASES), *RUNAWAYS}))
+@pytest.mark.parametrize("seed", sorted({*range(CASES), *RUNAWAYS, *OFF_CENTRE}))
 def test_a_fit_is_within_tol_or_warns_and_its_scores_are_its_own(seed, record_property):
     rng, family = np.random.default_rng(seed), ESTIMATORS[seed % len(ESTIMATORS)]
     count = rng.choice(

@@ -11,7 +11,7 @@ from widemargin._runtime.threads import own_threads, parallel_map, slices
 from widemargin.gram.base import Basis, check_magnitude
 from widemargin.gram.placement import basis_on
 from widemargin.kernels import Kernel, Linear
-from widemargin.kernels.rows import Rows, take
+from widemargin.kernels.rows import Rows, dense, take
 from widemargin.models.multiclass import Strategy, pairs
 from widemargin.models.offset import Offset, exact_sums
 from widemargin.models.voting import elect, pair_scores
@@ -161,15 +161,17 @@ class Expansion:
     def _exact(self, rows: Rows) -> Array:
         if not self.coef.size:
             return np.tile(self.intercept, (rows.shape[0], 1))
-        constant = self.intercept
-        if self._offset:
-            rows, (sums, at_centre) = self._offset.removed(rows), self._drift
-            constant = np.outer(self._offset.dot(rows), sums) + at_centre
+        constant, given = self.intercept, rows
+        if offset := self._offset:
+            rows, (sums, at_centre) = offset.removed(rows), self._drift
+            constant = np.outer(offset.dot(rows), sums) + at_centre
         if self._has_many_classes:
             scores = pair_scores(self._entries(rows), self._by_vector, self._edges)
         else:
             scores = self._combine(self._basis.sums(rows))
         scores = scores + constant
+        if offset and len(plain := offset.nearer_zero(given)):
+            scores[plain] = dense(take(given, plain) @ self.weights.T) + self.intercept
         if not np.isfinite(scores).all():
             check_magnitude(np.inf)
         return scores

@@ -52,6 +52,10 @@ class Offset(NamedTuple):
         """Each row's product with the centre."""
         return _columns(X, self.columns) @ self.values
 
+    def nearer_zero(self, X: Rows) -> Array:
+        """The rows that centring would move away from zero, and so cost digits."""
+        return (2 * self.dot(X) < self.values @ self.values).nonzero()[0]
+
     def times(self, factors: Array, width: int) -> sparse.csr_array:
         """A row for each factor: the centre, multiplied by it."""
         values, indices = (

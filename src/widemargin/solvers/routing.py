@@ -4,9 +4,7 @@ None of them changes what `converged` means. Tile and working-set sizes stand by
 """
 
 # Which loop solves a problem.
-DENSE_ROWS = (
-    2048  # up to here the whole Gram costs less than the outer loop (everyday: a9a, kin8nm)
-)
+DENSE_ROWS = 2048  # up to here the whole Gram costs less than the outer loop (everyday: a9a)
 REMOTE_ROWS = 1024  # the same for rows on a device or on workers: one working set (cluster)
 LARGE_CLASS = 256  # rows: its pairs are worth a Gram each, and float32 entries (kernel: letter)
 GROUP_ROWS = 1024  # small classes share a Gram in groups of so many rows (everyday: 300 classes)
@@ -23,10 +21,7 @@ LINEAR_WORK = 1e7  # steps times variables that the linear solvers cost (everyda
 # When the linear solvers' descent is seen to crawl. The unit is a visit to a row.
 LINEAR_NEWTON_STEPS = {1: 25, 2: 8}  # by the loss's power (linear: a9a, cod-rna, coats)
 LINEAR_NEWTON_CALL = 2e5  # nanoseconds of Python in each of them (everyday: iris, diabetes)
-FEWEST_PASSES, MOST_PASSES = (
-    50,
-    1000,
-)  # that descent ever needs, and ever gets (linear: a9a, 20news)
+FEWEST_PASSES, MOST_PASSES = 50, 1000  # that descent ever needs, and gets (linear: a9a, 20news)
 
 # Going far past `tol`, so that weights equal repeated rows to many digits.
 POLISH_ROWS = 256  # a fit of so few rows takes less time than its set-up (everyday: iris, wine),
@@ -36,11 +31,7 @@ LINEAR_POLISH_SHAPE = 1000, 128  # a linear fit up to this size tries too, but a
 LINEAR_POLISH_ROUNDS = 1  # it gives up after so many more rounds (everyday: cancer, diabetes)
 
 # Prediction.
-MANY_CLASSES = (
-    32  # past this, pairs are scored one by one, as needed (everyday: letter, 40 classes)
-)
+MANY_CLASSES = 32  # past this, pairs are scored only as needed (everyday: letter, 40 classes)
 
 # When float32 entries give way to float64.
-NOISE_ALLOWED = (
-    10  # times the violation; the estimate lies well above the error (search: svmguide1)
-)
+NOISE_ALLOWED = 10  # times the violation; the estimate lies far above the error (search: svmguide1)
