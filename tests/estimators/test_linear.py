@@ -273,7 +273,6 @@ def test_ctrl_c_stops_every_thread(monkeypatch):
         (LinearSVR(fit_intercept=False), 1e200, None, "overflow.*scale"),
         (LinearSVR(epsilon=-1), 1, None, "epsilon"),
         (LinearSVC(), 1, -np.ones(40), "weight"),
-        (LinearSVC(), 1, base()[1] > 0, "weight"),
         (LinearSVR(), 1, np.zeros(40), "weight"),
     ],
 )

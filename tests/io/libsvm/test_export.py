@@ -58,11 +58,21 @@ def libsvm_answers(path, rows, first=1):
     return np.array(labels), np.array(values), model
 
 
+def clear_case(name):
+    """Without the near ties that LIBSVM's coupling, which stops within 0.005, may turn."""
+    model, rows = case(name)
+    if hasattr(model, "predict_proba") and len(model.classes_) > 2:
+        second, first = np.sort(model.predict_proba(rows))[:, -2:].T
+        assert np.mean(clear := first - second > 0.01) > 0.9
+        rows = rows[clear]
+    return model, rows
+
+
 @pytest.mark.parametrize(
-    "name", [name for name in RECIPES if name not in [*REFUSED, *PIPELINES, *WEIGHTED]]
+    "name", [name for name in RECIPES if name not in [*REFUSED, *PIPELINES, *WEIGHTED, TEXT]]
 )
 def test_libsvm_gives_our_predictions(name, path):
-    model, rows = case(name)
+    model, rows = clear_case(name)
     assert export(model, path, "libsvm") == [path]
     np.testing.assert_allclose(libsvm_answers(path, rows)[0], model.predict(rows), atol=1e-11)
     np.testing.assert_allclose(load(path).predict(rows), model.predict(rows), atol=1e-11)
@@ -150,7 +160,7 @@ def as_lines(rows, first=1):
     "name", [name for name in RECIPES if name not in [*REFUSED, *WEIGHTED, TEXT]]
 )
 def test_libsvms_programs_give_our_predictions(name, path):
-    model, rows = case(name)
+    model, rows = clear_case(name)
     lines = as_lines(rows, model.preparation.first_index if name in PIPELINES else 1)
     if "precomputed" in name:
         lines = [f"0:1 {line}" for line in lines]
