@@ -63,7 +63,8 @@ def clear_case(name):
     model, rows = case(name)
     if hasattr(model, "predict_proba") and len(model.classes_) > 2:
         second, first = np.sort(model.predict_proba(rows))[:, -2:].T
-        assert np.mean(clear := first - second > 0.01) > 0.9
+        clear = first - second > 0.01
+        assert clear.mean() > 0.9
         rows = rows[clear]
     return model, rows
 
