@@ -1,4 +1,4 @@
-"""Other people's programs as clients: scikit-learn's own SVM tests, and LIBSVM's grid.py."""
+"""What docs/guides/switch.md claims, measured."""
 
 import argparse
 import lzma
@@ -13,7 +13,7 @@ WIDEMARGIN = [sys.executable, "-m", "widemargin"]
 
 
 def sklearn_tests(folder: Path, extra: list[str]) -> None:
-    """docs/differences.md accounts for each failure."""
+    """docs/reference/differences.md accounts for each failure."""
     modules = [f"sklearn.svm.tests.{name}" for name in ("test_svm", "test_sparse")]
     pytest = ["pytest", "-q", "--tb=line", "-p", "no:cacheprovider", "--disable-warnings"]
     subprocess.run([*WIDEMARGIN, "run", "-m", *pytest, *extra, "--pyargs", *modules], cwd=folder)

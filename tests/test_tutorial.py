@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[1]
 
 
 def test_the_tutorial_prints_what_it_says():
-    path = str(ROOT / "docs/tutorial.md")
+    path = str(ROOT / "docs/theory/tutorial.md")
     result = doctest.testfile(path, False, optionflags=doctest.ELLIPSIS, encoding="utf-8")
     pyplot.close("all")
     assert (result.failed, result.attempted > 30) == (0, True)
@@ -20,12 +20,14 @@ def test_the_tutorial_prints_what_it_says():
 
 def test_the_script_draws_every_figure_of_the_tutorial(tmp_path):
     runpy.run_path(ROOT / "examples/tutorial_figures.py")["main"](tmp_path)
-    shown = re.findall(r"\(figures/(.+?)\)", (ROOT / "docs/tutorial.md").read_text("utf-8"))
+    shown = re.findall(
+        r"\(\.\./figures/(.+?)\)", (ROOT / "docs/theory/tutorial.md").read_text("utf-8")
+    )
     assert sorted(shown) == sorted(path.name for path in tmp_path.iterdir())
     assert all((ROOT / "docs/figures" / name).exists() for name in shown)
 
 
-@pytest.mark.parametrize("page", ["kernels.md", "theory.md"])
+@pytest.mark.parametrize("page", ["reference/kernels.md", "theory/index.md"])
 def test_the_examples_run(page):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.S)
     assert blocks

@@ -13,9 +13,9 @@ def run(page):
 
 
 def test_the_shapley_example_adds_up():
-    names = run("shapley.md")
+    names = run("guides/explain.md")
     np.testing.assert_allclose(names["why"].scores, names["model"].predict(names["X"][:100]))
 
 
 def test_the_compression_example_agrees():
-    assert run("compression.md")["small"].agreement_ > 0.98
+    assert run("guides/compression.md")["small"].agreement_ > 0.98

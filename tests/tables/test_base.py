@@ -152,6 +152,6 @@ def test_bad_input_is_named_in_pythons_words_and_loses_nothing(parameters, argum
 
 
 def test_the_example_of_the_manual_runs(request):
-    page = (request.config.rootpath / "docs" / "table-models.md").read_text("utf-8")
+    page = (request.config.rootpath / "docs" / "guides/table-models.md").read_text("utf-8")
     exec(page.split("```python\n")[1].split("```")[0], names := {})
     assert names["model"].predict({"pulse": 91, "ward": "east"}).tolist() == ["ill"]

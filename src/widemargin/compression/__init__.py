@@ -1,1 +1,1 @@
-"""A model on few centres, fitted to another's scores. docs/compression.md gives the method."""
+"""A model on few centres, fitted to another's scores; see docs/guides/compression.md."""

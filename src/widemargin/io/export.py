@@ -1,4 +1,4 @@
-"""Writing a model for use without widemargin. docs/export.md says what each format can hold."""
+"""Writing a model for use without widemargin; see docs/guides/deploy.md."""
 
 import os
 from contextlib import ExitStack

@@ -1,4 +1,4 @@
-"""From a model to a JSON tree and a set of plain arrays. docs/model-file.md gives the format."""
+"""From a model to a JSON tree and a set of plain arrays; see docs/reference/model-file.md."""
 
 import datetime
 import math
