@@ -1,4 +1,4 @@
-"""What docs/guides/switch.md claims, measured."""
+"""Other people's programs as clients: scikit-learn's own SVM tests, and LIBSVM's grid.py."""
 
 import argparse
 import lzma

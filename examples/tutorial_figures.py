@@ -1,4 +1,4 @@
-"""Draw the figures of docs/theory/tutorial.md: `python examples/tutorial_figures.py docs/figures`."""
+"""Draw the tutorial's figures: `python examples/tutorial_figures.py docs/figures`."""
 
 import argparse
 from pathlib import Path
