@@ -1,7 +1,6 @@
-"""The package as a whole: its public names, its examples and what it imports."""
+"""The package as a whole: its public names, its links and what it imports."""
 
 import ast
-import doctest
 import os
 import re
 import subprocess
@@ -29,12 +28,8 @@ def run(code, **environment):
 
 
 @pytest.mark.parametrize("public", PUBLIC, ids=lambda public: public.__name__)
-def test_public_names_are_documented_and_their_examples_run(public, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_public_names_are_documented(public):
     assert public.__doc__
-    runner = doctest.DocTestRunner()
-    for example in doctest.DocTestFinder().find(public):
-        assert not runner.run(example).failed
 
 
 def test_the_stub_lists_the_public_names():
@@ -43,14 +38,8 @@ def test_the_stub_lists_the_public_names():
     assert names == {*widemargin.__all__, "kernels", "lagrange", "plot"}
 
 
-def test_the_readme_example_runs():
-    names = {}
-    exec(re.search("```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.S)[1], names)
-    assert names["tuned"].score(names["X"][1::2], names["y"][1::2]) > 0.98
-
-
 def test_links_between_pages_lead_somewhere():
-    for page in (ROOT / "README.md", *ROOT.glob("docs/**/*.md")):
+    for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")):
         for target in re.findall(r"\]\(([\w./-]+\.\w+)[#)]", page.read_text("utf-8")):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
 

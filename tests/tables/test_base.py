@@ -149,9 +149,3 @@ def test_bad_input_is_named_in_pythons_words_and_loses_nothing(parameters, argum
     with pytest.raises(ValueError, match=cause):
         model.set_params(**parameters).fit(X, **arguments)
     np.testing.assert_array_equal(model.decision_function(X), before)
-
-
-def test_the_example_of_the_manual_runs(request):
-    page = (request.config.rootpath / "docs" / "guides/table-models.md").read_text("utf-8")
-    exec(page.split("```python\n")[1].split("```")[0], names := {})
-    assert names["model"].predict({"pulse": 91, "ward": "east"}).tolist() == ["ill"]

@@ -1,0 +1,131 @@
+"""Every Python example of the manual and of the docstrings, run as a reader would run it.
+
+A page's `python` and `pycon` blocks run in order, in one namespace and in an empty folder. A
+`pycon` block, like a docstring, must also print what it shows. `pytest -k tutorial` runs one page.
+"""
+
+import doctest
+import pkgutil
+import re
+import textwrap
+from contextlib import contextmanager, suppress
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import pytest
+from matplotlib import pyplot
+
+import widemargin
+
+ROOT = Path(__file__).parents[1]
+BLOCK = re.compile(r"^( *)``` ?(python|py|pycon)\b[^\n]*\n(.*?)^\1```", re.S | re.M)
+OPTIONAL = {"dask", "distributed", "libsvm", "onnx", "onnxruntime", "pyarrow", "sympy", "torch"}
+
+# What a page's prose says of the names that its examples leave behind.
+CLAIMS = {
+    "README.md": "tuned.score(X[1::2], y[1::2]) > 0.98",
+    "docs/guides/compression.md": "small.agreement_ > 0.98",
+    "docs/guides/explain.md": "np.allclose(why.scores, model.predict(X[:100]), 1e-7, 0)",
+    "docs/guides/table-models.md": "[*model.predict({'pulse': 91, 'ward': 'east'})] == ['ill']",
+}
+
+
+def pages():
+    paths = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
+    with_code = [path for path in paths if BLOCK.search(path.read_text("utf-8"))]
+    return sorted({*CLAIMS, *(path.relative_to(ROOT).as_posix() for path in with_code)})
+
+
+def docstrings():
+    """Read from the imported objects, so that shared text is already pasted in."""
+    owners = [getattr(widemargin, name) for name in widemargin.__all__]
+    for module in pkgutil.walk_packages(widemargin.__path__, "widemargin."):
+        if not module.name.endswith("__main__"):
+            with suppress(pytest.skip.Exception), skipping_without_an_extra():
+                owners.append(import_module(module.name))
+    found = [test for owner in owners for test in doctest.DocTestFinder().find(owner)]
+    return list({test.docstring: test for test in found if test.examples}.values())
+
+
+@contextmanager
+def skipping_without_an_extra():
+    try:
+        yield
+    except Exception as error:
+        cause = error
+        while cause and not isinstance(cause, ModuleNotFoundError):
+            cause = cause.__context__
+        missing = cause and (cause.name or "").partition(".")[0]
+        if missing in OPTIONAL and not find_spec(missing):
+            pytest.skip(f"{missing} is not installed")
+        raise
+
+
+def run_session(test):
+    """Run lines that start with >>>, and compare what they print."""
+    runner = doctest.DebugRunner(verbose=False, optionflags=doctest.ELLIPSIS)
+    try:
+        runner.run(test, clear_globs=False)
+        return
+    except doctest.UnexpectedException as failure:
+        example, error = failure.example, failure.exc_info[1]
+    except doctest.DocTestFailure as failure:
+        example = failure.example
+        error = AssertionError(doctest.OutputChecker().output_difference(example, failure.got, 0))
+    error.add_note(f"In the example of {test.name}: {example.source}")
+    raise error
+
+
+def run_page(path):
+    text, names = path.read_text("utf-8"), {"__name__": "__main__"}
+    for block in BLOCK.finditer(text):
+        code, line = textwrap.dedent(block[3]), text.count("\n", 0, block.start(3))
+        if block[2] == "pycon" or code.startswith(">>>"):
+            test = doctest.DocTestParser().get_doctest(code, {}, path.name, str(path), line)
+            assert test.examples, f"The pycon block at line {line} has no >>>."
+            test.globs = names
+            run_session(test)
+        else:  # the blank lines give a traceback the page's own line numbers
+            exec(compile("\n" * line + code, str(path), "exec"), names)
+    return names
+
+
+@pytest.fixture(autouse=True)
+def _leave_no_trace(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with np.printoptions():
+        yield
+    pyplot.close("all")
+    widemargin.unpatch_sklearn()
+
+
+@pytest.mark.parametrize("page", pages())
+def test_a_page(page):
+    with skipping_without_an_extra():
+        names = run_page(ROOT / page)
+    if page in CLAIMS:
+        assert eval(CLAIMS[page], {"np": np} | names), CLAIMS[page]
+
+
+@pytest.mark.parametrize("test", docstrings(), ids=lambda test: test.name)
+def test_a_docstring(test):
+    with skipping_without_an_extra():
+        run_session(test)
+
+
+@pytest.mark.parametrize(
+    ("block", "error"),
+    [
+        ("```python\nassert x == 2\n```", AssertionError),
+        ("```pycon\n>>> x\n2\n```", AssertionError),
+        ("1. A step:\n\n    ```python\n    x / 0\n    ```", ZeroDivisionError),
+        ("```pycon\n>>> import no_such_package\n```", ImportError),
+        ("```python\nimport sympy.no_such_module\n```", ImportError),
+    ],
+)
+def test_a_wrong_example_fails(block, error, tmp_path):
+    (page := tmp_path / "page.md").write_text(f"```pycon\n>>> x = 1\n```\n\n{block}\n")
+    with pytest.raises(error), suppress(pytest.skip.Exception), skipping_without_an_extra():
+        run_page(page)
