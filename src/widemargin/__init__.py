@@ -9,7 +9,7 @@ from typing import Any
 
 from widemargin._former_homes import FormerHomes
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "SVC": "estimators.svc",
