@@ -4,13 +4,14 @@ from functools import partial
 from typing import Any, NoReturn
 
 import numpy as np
-from sklearn.base import OutlierMixin, RegressorMixin
+from sklearn.base import RegressorMixin
 from sklearn.utils.metaestimators import available_if
 
 from widemargin._runtime.threads import slices
 from widemargin.estimators.base import KernelModel
 from widemargin.estimators.classifier import KernelClassifier
 from widemargin.estimators.dask_input import lazy_on_dask
+from widemargin.estimators.outliers import OutlierAnswers
 from widemargin.kernels.rows import Rows, take
 from widemargin.models.calibration import class_probabilities
 from widemargin.models.expansion import Expansion
@@ -157,7 +158,7 @@ class CompressedRegressor(RegressorMixin, Compressed):
         return self._expansion.scores(self._new_rows(X), self.n_jobs)[:, 0]
 
 
-class CompressedOutlierDetector(OutlierMixin, Compressed):
+class CompressedOutlierDetector(OutlierAnswers, Compressed):
     """An outlier detector on few centres, as `compress` returns it. It has no certificate.
 
     Parameters
@@ -180,7 +181,6 @@ class CompressedOutlierDetector(OutlierMixin, Compressed):
     [1, -1]
     """
 
-    offset_: Array
     _is_ball = False  # whether k(x, x) is taken from the score
 
     @lazy_on_dask
@@ -189,16 +189,6 @@ class CompressedOutlierDetector(OutlierMixin, Compressed):
         X = self._new_rows(X)
         scores = self._expansion.scores(X, self.n_jobs)[:, 0]
         return scores - self._own_similarity(X) if self._is_ball else scores
-
-    @lazy_on_dask
-    def score_samples(self, X: Any) -> Array:
-        """`decision_function` plus `offset_`: the lower, the more unusual."""
-        return self.decision_function(X) + self.offset_
-
-    @lazy_on_dask
-    def predict(self, X: Any) -> Array:
-        """1 for an inlier and -1 for an outlier."""
-        return np.where(self.decision_function(X) >= 0, 1, -1)
 
     def explain(self, X: Any, top: int | None = 10) -> Any:
         """The centres that drive each score, as in `SVDD.explain`."""

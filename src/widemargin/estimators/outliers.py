@@ -25,12 +25,27 @@ if TYPE_CHECKING:
 Array = np.ndarray
 
 
-class BaseOutliers(OutlierMixin, KernelSVM):
+class OutlierAnswers(OutlierMixin):
+    """What follows from a `decision_function` that is negative for an outlier."""
+
+    offset_: Array
+
+    @lazy_on_dask
+    def score_samples(self, X: Any) -> Array:
+        """`decision_function` plus `offset_`: the lower, the more unusual."""
+        return self.decision_function(X) + self.offset_
+
+    @lazy_on_dask
+    def predict(self, X: Any) -> Array:
+        """1 for an inlier and -1 for an outlier. The boundary counts as inside."""
+        return np.where(self.decision_function(X) >= 0, 1, -1)
+
+
+class BaseOutliers(OutlierAnswers, KernelSVM):
     _parameter_constraints: ClassVar[dict[str, list]] = {
         **KernelSVM._parameter_constraints,
         "nu": [Interval(Real, 0, 1, closed="right")],
     }
-    offset_: Array
     _sums_to_zero = False
 
     def __init__(
@@ -83,16 +98,6 @@ class BaseOutliers(OutlierMixin, KernelSVM):
         """Negative for an outlier, and zero on the boundary."""
         X = self._new_rows(X)
         return self._expansion.scores(X, self.n_jobs)[:, 0]
-
-    @lazy_on_dask
-    def score_samples(self, X: Any) -> Array:
-        """`decision_function` plus `offset_`: the lower, the more unusual."""
-        return self.decision_function(X) + self.offset_
-
-    @lazy_on_dask
-    def predict(self, X: Any) -> Array:
-        """1 for an inlier and -1 for an outlier. The boundary counts as inside."""
-        return np.where(self.decision_function(X) >= 0, 1, -1)
 
     def _solve(self, trainer: Trainer, weight: Array, guess: Array | None) -> Fit:
         raise NotImplementedError
