@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from widemargin._docstrings import documented
 from widemargin._runtime.threads import own_threads
 from widemargin.attribution.exact import exact_values
 from widemargin.attribution.sampling import sampled_values
@@ -27,25 +28,32 @@ class ShapleyValues:
     Attributes
     ----------
     values : ndarray of shape (n_rows, n_columns) or (n_rows, n_columns, n_outputs)
-        There are several outputs for more than two classes.
+        How far each column moves each row's score. More than two classes have several outputs.
     base_values : ndarray of shape (n_rows,) or (n_rows, n_outputs)
         The mean score of the background, which is the same for every row.
     data : ndarray or sparse matrix of shape (n_rows, n_columns)
         The rows as they were given.
     feature_names : list of str
+        The names of the columns.
     output_names : list or None
         The classes, or pairs of classes, if there are several outputs.
     explains : str
         Which score is explained, in words.
     standard_errors : ndarray or None
-        Those of sampled `values`. None if the values are exact.
+        The standard errors of sampled `values`, in their shape. None if the values are exact.
     exact : bool
-    scores : ndarray
+        Whether the values come from a closed form, and not from sampling.
+    scores : ndarray of shape (n_rows,) or (n_rows, n_outputs)
         The explained scores: `base_values` plus the sum of each row's `values`.
+
+    See Also
+    --------
+    shapley : Computes the values.
+    plot.contributions : Draws them.
 
     Examples
     --------
-    >>> from widemargin import SVC
+    >>> from widemargin import SVC, shapley
     >>> X = [[0, 0], [1, 1], [2, 0], [3, 1]]
     >>> shapley(SVC().fit(X, ["no", "no", "yes", "yes"]), X)
     <exact Shapley values of the score of yes vs no: 4 rows, 2 columns>
@@ -68,7 +76,13 @@ class ShapleyValues:
         return self.base_values + self.values.sum(axis=1)
 
     def to_shap(self) -> Any:
-        """The same as a `shap.Explanation`, which `shap.plots` draw. It needs the shap package."""
+        """Convert the values for the shap package, which must be installed.
+
+        Returns
+        -------
+        shap.Explanation
+            The same values, rows and names, which the functions of `shap.plots` draw.
+        """
         import shap
 
         return shap.Explanation(
@@ -85,6 +99,7 @@ class ShapleyValues:
         return f"<{kind} Shapley values of {self.explains}: {rows:,} rows, {columns:,} columns>"
 
 
+@documented
 def shapley(
     model: Any,
     X: Any,
@@ -104,26 +119,40 @@ def shapley(
 
     Parameters
     ----------
-    model : a fitted estimator, search or table model, bare or at the end of a `Pipeline`
-    X : the rows to explain, as `predict` takes them.
-    background : rows like X, default=None
-        What a row is compared with. All are used, and the time grows with their number; 50 to
-        100 training rows serve well. None is a table model's stored background. For any other
-        model it is 50 of the support vectors or, if there are none, X.
+    model : estimator
+        A fitted estimator, search or table model, bare or at the end of a `Pipeline`. Its kernel
+        cannot be "precomputed".
+    X : array-like, sparse matrix or DataFrame
+        The rows to explain, as `predict` takes them.
+    background : array-like, sparse matrix or DataFrame, default=None
+        The rows that a row is compared with. All are used, and the time grows with their number;
+        50 to 100 training rows serve well. None is a table model's stored background. For any
+        other model it is 50 of the support vectors or, if there are none, X.
     n_permutations : int, default=200
         For sampling: the least number of orders of the columns. Each background row gets four or
         more. Four times as many halve the standard errors.
-    random_state : int or RandomState, default=None
+    random_state : int, RandomState or None, default=None
         Seeds the sampling. None is a fixed seed.
 
     Returns
     -------
     ShapleyValues
+        The `values`, which for each row add up to its score minus the background's mean score.
+
+    See Also
+    --------
+    plot.contributions : Draws the values of one row, or a summary of all.
+    SVC.explain : Divides a score among the support vectors, and not the columns.
+
+    References
+    ----------
+    $lundberg2017 $owen1972
 
     Examples
     --------
-    >>> from widemargin import SVR
-    >>> X = np.random.default_rng(0).normal(size=(200, 2))
+    >>> import numpy as np
+    >>> from widemargin import SVR, shapley
+    >>> X = np.random.default_rng(0).normal(size=(50, 2))
     >>> model = SVR(kernel="linear", C=100, epsilon=0.001).fit(X, 3 * X[:, 0] - X[:, 1])
     >>> shapley(model, [[1, 2]], background=[[0, 0]]).values.round(2)
     array([[ 3., -2.]])

@@ -13,6 +13,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.pipeline import Pipeline
 
+from widemargin._docstrings import documented
 from widemargin._runtime.threads import own_threads
 from widemargin.compression.derivatives import obstacle
 from widemargin.compression.examples import Teacher
@@ -30,6 +31,7 @@ LESSON_ROWS, LESSON_NUMBERS = 12_000, 2 * 10**7
 MOST_CENTRES = 4000
 
 
+@documented
 def compress(
     model: Any,
     X: Any,
@@ -39,7 +41,7 @@ def compress(
     random_state: Any = None,
     verbose: bool = False,
 ) -> Any:
-    """A small, fast model that gives nearly the answers of a large one.
+    """Make a small, fast model that gives nearly the answers of a large one.
 
     It rests on few centres, which are fitted to the original's scores. A linear kernel becomes
     its weights, exactly, whatever size is asked. Classes, probabilities and a table's preparation
@@ -47,34 +49,49 @@ def compress(
 
     Parameters
     ----------
-    model : a fitted estimator, search or table model, bare or at the end of a `Pipeline`
-        Its kernel is linear, polynomial, RBF, Euclidean Laplacian, sigmoid or Mahalanobis, or is
-        composed of these. It is not changed.
-    X : rows like those to be predicted, as `predict` takes them
-        No labels are needed, and the training rows will do. A tenth, at most 4,000, are held out
-        to measure the agreement. A few thousand rows serve well, and 20 are the least.
+    model : estimator
+        A fitted estimator, search or table model, bare or at the end of a `Pipeline`. Its kernel
+        is linear, polynomial, RBF, Euclidean Laplacian, sigmoid, Mahalanobis or `Metric`, or is
+        composed of these. The model is not changed.
+    X : array-like, sparse matrix or DataFrame
+        Rows like those to be predicted, as `predict` takes them. No labels are needed, and the
+        training rows will do. A tenth, at most 4,000, are held out to measure the agreement. A
+        few thousand rows serve well, and 20 are the least.
     n_vectors : int, default=None
         The most centres, up to 4,000.
     tolerance : float, default=None
         In place of `n_vectors`: the share of held-out predictions that may change or, for a
         regression, the share of their variance that may be lost. With neither, it is 0.01.
-    random_state : int or RandomState, default=None
+    random_state : int, RandomState or None, default=None
         Seeds the held-out rows and the centres. None is a fixed seed.
-    verbose : bool, default=False
-        Show a progress bar.
+    $verbose
 
     Returns
     -------
     CompressedClassifier, CompressedRegressor or CompressedOutlierDetector
         For a table model or a pipeline, a copy that has one of these as its estimator.
 
+    Raises
+    ------
+    ValueError
+        If the kernel is of another kind, or both `n_vectors` and `tolerance` are given.
+
+    See Also
+    --------
+    NystromSVC : Trains a small model from the start, under any kernel.
+    export : Writes a model for use without widemargin.
+
+    References
+    ----------
+    $burges1996
+
     Examples
     --------
     >>> from sklearn.datasets import make_moons
-    >>> from widemargin import SVC
-    >>> X, y = make_moons(2000, noise=0.3, random_state=0)
+    >>> from widemargin import SVC, compress
+    >>> X, y = make_moons(300, noise=0.2, random_state=0)
     >>> small = compress(SVC().fit(X, y), X, n_vectors=10)
-    >>> len(small.support_vectors_), small.agreement_ > 0.98
+    >>> len(small.support_vectors_), small.agreement_ > 0.95
     (10, True)
     """
     check_request(n_vectors, tolerance)

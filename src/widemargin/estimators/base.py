@@ -17,6 +17,7 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
+from widemargin._docstrings import documented
 from widemargin._runtime.sklearn_private import Interval, StrOptions
 from widemargin._runtime.threads import own_threads
 from widemargin.estimators.convergence import asymmetry, warn_unless_converged
@@ -47,6 +48,7 @@ NO_TARGET = "no_validation"
 GLANCE = 32  # rows of a precomputed matrix whose symmetry is checked even after a good fit
 
 
+@documented
 class KernelModel(BaseEstimator):
     """An estimator whose fitted function is an expansion over some of its training rows."""
 
@@ -88,20 +90,9 @@ class KernelModel(BaseEstimator):
         return self.gamma_ or 0.0
 
     def explain(self, X: Any, top: int | None = 10) -> "pd.DataFrame":
-        """The support vectors that drive each score, with contributions that add up to it.
+        """List the support vectors that drive each score, with contributions that add up to it.
 
-        Parameters
-        ----------
-        X : the rows to explain.
-        top : int or None, default=10
-            How many support vectors to list for each row and binary problem; None lists all.
-
-        Returns
-        -------
-        pandas.DataFrame
-            For each `row` of X and binary `problem`, a line for each `term`: the leading
-            support vectors, the others together, and the intercept. `support` is a training
-            row's position, and its `contribution` is its `coefficient` times its `similarity`.
+        $explain
         """
         X = self._new_rows(X)
         return explanation(

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_consistent_length, column_or_1d
 
+from widemargin._docstrings import documented
 from widemargin.estimators.base import KernelModel
 from widemargin.estimators.dask_input import lazy_on_dask
 from widemargin.estimators.weights import Labels
@@ -16,6 +17,7 @@ from widemargin.models.multiclass import OneVersusOne, Strategy, strategy
 Array = np.ndarray
 
 
+@documented
 class KernelClassifier(ClassifierMixin, KernelModel):
     decision_function_shape = "ovr"
     break_ties = False
@@ -23,10 +25,12 @@ class KernelClassifier(ClassifierMixin, KernelModel):
 
     @lazy_on_dask
     def decision_function(self, X: Any) -> Array:
-        """The signed scores. With two classes, a positive one speaks for the second.
+        """Compute the signed scores of each row.
 
-        Under one versus one, `decision_function_shape="ovo"` gives a column for each pair,
-        and "ovr" one for each class: its votes, with ties broken by its summed scores.
+        Under one versus one, a class's column holds its votes, with ties broken by its summed
+        scores. A pair's column holds the score of that binary problem.
+
+        $classifier.decision_function
         """
         X, scheme = self._new_rows(X), self._strategy
         if isinstance(scheme, OneVersusOne) and self.decision_function_shape == "ovr":
@@ -36,7 +40,10 @@ class KernelClassifier(ClassifierMixin, KernelModel):
 
     @lazy_on_dask
     def predict(self, X: Any) -> Array:
-        """The class of each row."""
+        """Predict the class of each row.
+
+        $classifier.predict
+        """
         if self.break_ties and self.decision_function_shape == "ovo":
             raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
         X, scheme = self._new_rows(X), self._strategy
@@ -48,19 +55,22 @@ class KernelClassifier(ClassifierMixin, KernelModel):
 
     @lazy_on_dask
     def ambiguous(self, X: Any) -> Array:
-        """True for the rows that the multiclass strategy cannot settle.
+        """Mark the rows that the multiclass strategy cannot settle.
 
-        Under one versus one, no class wins all of its pairs. Under one versus all, the
-        positive scores are not exactly one. With two classes, the score is zero.
+        Under one versus one, no class wins all of its pairs. Under one versus all, the number
+        of positive scores is not one. With two classes, the score is zero.
+
+        $ambiguous
         """
         X = self._new_rows(X)
         return self._expansion.scores(X, self.n_jobs, self._strategy.ambiguous)
 
     def slack(self, X: Any, y: Any) -> Array:
-        """How far each row falls short of its margin: max(0, 1 - sign * score).
+        """Compute how far each row falls short of its margin: `max(0, 1 - sign * score)`.
 
-        There is a column for each binary problem, with 0 for rows that take no part in it.
-        A slack above 1 is a mistake; the distance past the margin is slack * margin_ / 2.
+        A slack above 1 is a mistake. In an SVM, the row lies `slack * margin_ / 2` past its margin.
+
+        $slack
         """
         X, y = self._new_rows(X), column_or_1d(y)
         check_consistent_length(X, y)

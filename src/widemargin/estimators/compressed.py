@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.utils.metaestimators import available_if
 
+from widemargin._docstrings import documented
 from widemargin._runtime.threads import slices
 from widemargin.estimators.base import KernelModel
 from widemargin.estimators.classifier import KernelClassifier
@@ -30,6 +31,20 @@ class Compressed(KernelModel):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None) -> NoReturn:
+        """Refuse to train, since a compressed model only predicts.
+
+        Parameters
+        ----------
+        X : ignored
+            It is there for scikit-learn's interface.
+        y : ignored, default=None
+            It is there for scikit-learn's interface.
+
+        Raises
+        ------
+        ValueError
+            Always. Train the original model again, and compress that.
+        """
         raise ValueError(
             "A compressed model only predicts. Train the original model again, and compress that."
         )
@@ -44,33 +59,30 @@ class Compressed(KernelModel):
         self._build_expansion()
 
 
+@documented
 class CompressedClassifier(Compressed, KernelClassifier):
     """A classifier on few centres, as `compress` returns it. It has no certificate.
 
     Parameters
     ----------
-    kernel : Kernel
-    n_jobs, decision_function_shape, break_ties
-        As in `SVC`.
+    $compressed.kernel $n_jobs $decision_function_shape $break_ties
 
     Attributes
     ----------
-    agreement_ : float
-        The share of held-out rows that get the original's prediction.
-    n_held_out_ : int
-        How many rows that was measured on. They had no part in the fit.
-    n_original_vectors_ : int
-    support_vectors_ : ndarray or sparse matrix of shape (n_vectors, n_features)
-        The centres, which all binary problems share. `support_` only numbers them.
-    dual_coef_ : ndarray of shape (n_problems, n_vectors)
-    intercept_ : ndarray of shape (n_problems,)
-    classes_, probA_, probB_, coef_
-        As in `SVC`.
+    $compressed.agreement_ $compressed.n_held_out_ $compressed.n_original_vectors_ $classes_
+    $compressed.support_ $compressed.support_vectors_ $compressed.dual_coef_ $classes.coef_
+    $classes.intercept_ $probA_ $probB_ $gamma_ $compressed.shape_fit_ $n_features_in_
+    $feature_names_in_
+
+    See Also
+    --------
+    compress : Makes one from a trained classifier.
 
     Examples
     --------
+    >>> import numpy as np
     >>> from widemargin import SVC, compress
-    >>> X = np.random.default_rng(0).normal(size=(500, 2))
+    >>> X = np.random.default_rng(0).normal(size=(100, 2))
     >>> small = compress(SVC().fit(X, (X**2).sum(axis=1) > 1), X, n_vectors=5)
     >>> small.predict([[0, 0], [2, 0]]).tolist()
     [False, True]
@@ -94,7 +106,10 @@ class CompressedClassifier(Compressed, KernelClassifier):
 
     @lazy_on_dask
     def predict(self, X: Any) -> Array:
-        """The class of each row: with probabilities, the most probable by the class weights."""
+        """Predict the class of each row, by the rule that the original used.
+
+        $classifier.predict
+        """
         if len(self.probA_):
             costs = 1 if self._class_costs is None else self._class_costs
             return self.classes_[(self.predict_proba(X) * costs).argmax(axis=1)]
@@ -108,7 +123,10 @@ class CompressedClassifier(Compressed, KernelClassifier):
     @available_if(lambda self: len(self.probA_))
     @lazy_on_dask
     def predict_proba(self, X: Any) -> Array:
-        """The probability of each class, by the original's calibration, if it had one."""
+        """Estimate the probability of each class by the original's calibration, if it had one.
+
+        $predict_proba
+        """
         B = -self.probB_ if len(self.classes_) == 2 else self.probB_  # in LIBSVM's sign
         then = partial(class_probabilities, self._strategy, A=self.probA_, B=B)
         return self._expansion.scores(self._new_rows(X), self.n_jobs, then)
@@ -116,37 +134,47 @@ class CompressedClassifier(Compressed, KernelClassifier):
     @available_if(lambda self: len(self.probA_))
     @lazy_on_dask
     def predict_log_proba(self, X: Any) -> Array:
-        """The logarithm of `predict_proba`."""
+        """Compute the logarithm of `predict_proba`.
+
+        $predict_proba
+        """
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
 
     @property
     def multi_class(self) -> str:  # type: ignore[override]
+        """The original's strategy for more than two classes: "ovo" or "ovr"."""
         return self._multi_class
 
     def _class_sizes(self) -> None:
         """The centres belong to no class."""
 
 
+@documented
 class CompressedRegressor(RegressorMixin, Compressed):
     """A regression on few centres, as `compress` returns it. It has no certificate.
 
     Parameters
     ----------
-    kernel, n_jobs
-        As in `CompressedClassifier`.
+    $compressed.kernel $n_jobs
 
     Attributes
     ----------
     agreement_ : float
         The R² with which it gives the original's predictions on held-out rows.
-    n_held_out_, n_original_vectors_, support_vectors_, dual_coef_, intercept_, coef_
-        As in `CompressedClassifier`.
+    $compressed.n_held_out_ $compressed.n_original_vectors_ $compressed.support_
+    $compressed.support_vectors_ $compressed.dual_coef_ $coef_ $intercept_ $gamma_
+    $compressed.shape_fit_ $n_features_in_ $feature_names_in_
+
+    See Also
+    --------
+    compress : Makes one from a trained regression.
 
     Examples
     --------
+    >>> import numpy as np
     >>> from widemargin import SVR, compress
-    >>> X = np.linspace(0, 6, 500)[:, None]
+    >>> X = np.linspace(0, 6, 100)[:, None]
     >>> small = compress(SVR(epsilon=0.001).fit(X, np.sin(X[:, 0])), X, n_vectors=6)
     >>> small.predict([[np.pi / 2]]).round(1)
     array([1.])
@@ -154,30 +182,40 @@ class CompressedRegressor(RegressorMixin, Compressed):
 
     @lazy_on_dask
     def predict(self, X: Any) -> Array:
-        """The fitted function at each row."""
+        """Evaluate the fitted function at each row.
+
+        $regressor.predict
+        """
         return self._expansion.scores(self._new_rows(X), self.n_jobs)[:, 0]
 
 
+@documented
 class CompressedOutlierDetector(OutlierAnswers, Compressed):
     """An outlier detector on few centres, as `compress` returns it. It has no certificate.
 
     Parameters
     ----------
-    kernel, n_jobs
-        As in `CompressedClassifier`.
+    $compressed.kernel $n_jobs
 
     Attributes
     ----------
     offset_ : ndarray of shape (1,)
         `score_samples` minus `decision_function`, as in the original.
-    agreement_, n_held_out_, n_original_vectors_, support_vectors_, dual_coef_, intercept_
-        As in `CompressedClassifier`.
+    $compressed.agreement_ $compressed.n_held_out_ $compressed.n_original_vectors_
+    $compressed.support_ $compressed.support_vectors_ $compressed.dual_coef_ $coef_ $intercept_
+    $gamma_ $compressed.shape_fit_ $n_features_in_ $feature_names_in_
+
+    See Also
+    --------
+    compress : Makes one from a trained outlier detector.
 
     Examples
     --------
+    >>> import numpy as np
     >>> from widemargin import OneClassSVM, compress
-    >>> X = np.random.default_rng(0).normal(size=(500, 2))
-    >>> compress(OneClassSVM().fit(X), X, n_vectors=10).predict([[0, 0], [5, 5]]).tolist()
+    >>> X = np.random.default_rng(0).normal(size=(100, 2))
+    >>> small = compress(OneClassSVM(gamma=0.05, nu=0.1).fit(X), X, n_vectors=5)
+    >>> small.predict([[0, 0], [5, 5]]).tolist()
     [1, -1]
     """
 
@@ -185,13 +223,19 @@ class CompressedOutlierDetector(OutlierAnswers, Compressed):
 
     @lazy_on_dask
     def decision_function(self, X: Any) -> Array:
-        """Negative for an outlier."""
+        """Compute each row's signed score, which is negative for an outlier.
+
+        $outliers.decision_function
+        """
         X = self._new_rows(X)
         scores = self._expansion.scores(X, self.n_jobs)[:, 0]
         return scores - self._own_similarity(X) if self._is_ball else scores
 
     def explain(self, X: Any, top: int | None = 10) -> Any:
-        """The centres that drive each score, as in `SVDD.explain`."""
+        """List the terms that add up to each score. From an `SVDD`, "itself" is -K(x, x).
+
+        $explain
+        """
         terms = super().explain(X, top)
         if not self._is_ball:
             return terms

@@ -11,6 +11,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.extmath import safe_sparse_dot
 from sklearn.utils.validation import check_is_fitted, check_X_y
 
+from widemargin._docstrings import documented
 from widemargin._runtime.sklearn_private import (
     Interval,
     LinearClassifierMixin,
@@ -99,49 +100,45 @@ class _LinearSVM(BaseEstimator):
         return tags
 
 
+@documented
 class LinearSVC(LinearClassifierMixin, SparseCoefMixin, _LinearSVM):
     """A linear support vector classifier, for many rows or many features.
+
+    It keeps the weights themselves, so its cost grows in step with the data. It takes
+    scikit-learn's parameters, but by default leaves the intercept out of the penalty.
 
     Parameters
     ----------
     penalty : {"l2", "l1"}, default="l2"
-        "l1" sets weights to zero, and needs the squared hinge.
+        The norm of the weights that is penalised. "l1" sets weights to zero, and needs the
+        squared hinge and `multi_class="ovr"`.
     loss : {"squared_hinge", "hinge"}, default="squared_hinge"
-    dual : "auto" or bool, default="auto"
-        Has no effect: the solver is chosen from the data, and all reach the same model.
-    tol : float, default=1e-4
-        The duality gap at which to stop, as a share of the objective.
-    C : float, default=1.0
-        The cost of the loss against the penalty.
+        What a row pays for its slack: its square, or the slack itself, as in `SVC`.
+    $linear.dual $gap.tol $gap.C
     multi_class : {"ovr", "crammer_singer"}, default="ovr"
-        A classifier for each class, or one joint problem, which has its own loss and penalty.
-    fit_intercept : bool, default=True
-    intercept_scaling : float or None, default=None
-        None leaves the intercept out of the penalty. A number makes it the weight of a
-        constant feature of that value, as in LIBLINEAR.
+        A classifier for each class against the rest, or one joint problem with its own loss.
+    $linear.fit_intercept $linear.intercept_scaling
     class_weight : dict or "balanced", default=None
-        Multiplies C for the rows of a class. With more than two classes and "ovr", it does so
-        in that class's own problem.
-    verbose : int, default=0
-        Print the objective and the gap at each iteration.
-    random_state : int or RandomState, default=None
-        Seeds the order of coordinate descent. None is a fixed order.
-    max_iter : int, default=1000
-        The most Newton steps and rounds of coordinate descent for each problem.
-    n_jobs : int, default=None
-        Threads. None means as many as BLAS may use. It does not change the result.
+        Multiplies C for the rows of each class; "balanced" evens out the classes' total weights.
+        With more than two classes and "ovr", a class's weight counts in its own problem only.
+    $linear.verbose $linear.random_state $linear.max_iter $n_jobs
 
     Attributes
     ----------
     coef_ : ndarray of shape (1, n_features) or (n_classes, n_features)
-    intercept_ : ndarray of shape (1,) or (n_classes,), or 0.0 without `fit_intercept`
-    classes_ : ndarray of shape (n_classes,)
-    certificate_ : Certificate
-        Its `kkt_violation` is the relative duality gap.
-    n_iter_ : int
-        The most iterations that a problem took.
-    n_features_in_ : int
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The weight of each feature, in one row for two classes and otherwise a row for each.
+    intercept_ : float or ndarray of shape (1,) or (n_classes,)
+        The constant term of each score. It is 0.0 without `fit_intercept`.
+    $classes_ $gap.certificate_ $linear.n_iter_ $n_features_in_ $feature_names_in_
+
+    See Also
+    --------
+    SVC : With `kernel="linear"`, has support vectors, probabilities and a hard margin.
+    l1_min_c : The C above which an L1 penalty leaves a weight that is not zero.
+
+    References
+    ----------
+    $fan2008 $crammer2001
 
     Examples
     --------
@@ -191,7 +188,10 @@ class LinearSVC(LinearClassifierMixin, SparseCoefMixin, _LinearSVM):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit to dense or sparse rows. A weight acts as that many copies of its row."""
+        """Train on the rows X and their classes y.
+
+        $linear_classifier.fit
+        """
         check_parameters(self)
         joint = self.multi_class == "crammer_singer"
         if self.penalty == "l1" and (joint or self.loss == "hinge"):
@@ -212,13 +212,26 @@ class LinearSVC(LinearClassifierMixin, SparseCoefMixin, _LinearSVM):
 
     @lazy_on_dask
     def decision_function(self, X: Any) -> np.ndarray:
-        """A score for each class or, with two classes, one that speaks for the second."""
+        """Compute the signed scores of each row.
+
+        Parameters
+        ----------
+        $linear.X
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) or (n_samples, n_classes)
+            With two classes, one score, which is positive for `classes_[1]`. With more, one each.
+        """
         scores = self._scores(X)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     @lazy_on_dask
     def predict(self, X: Any) -> np.ndarray:
-        """The class of each row."""
+        """Predict the class of each row.
+
+        $linear_classifier.predict
+        """
         scores = self.decision_function(X)
         return self.classes_[
             (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
@@ -248,23 +261,39 @@ class LinearSVC(LinearClassifierMixin, SparseCoefMixin, _LinearSVM):
         self._solve(design, solver, 1 if binary else len(labels.classes))
 
 
+@documented
 class LinearSVR(RegressorMixin, LinearModel, _LinearSVM):
     """Linear support vector regression, for many rows or many features.
+
+    It keeps the weights themselves, so its cost grows in step with the data. It takes
+    scikit-learn's parameters, but by default leaves the intercept out of the penalty.
 
     Parameters
     ----------
     epsilon : float, default=0.0
-        Errors up to this size cost nothing.
+        Errors up to this size cost nothing. It is in the units of y.
+    $gap.tol $gap.C
     loss : {"epsilon_insensitive", "squared_epsilon_insensitive"}, default="epsilon_insensitive"
-    tol, C, fit_intercept, intercept_scaling, dual, verbose, random_state, max_iter, n_jobs
-        As in `LinearSVC`.
+        What a row pays for its error beyond `epsilon`: that excess, as in `SVR`, or its square.
+    $linear.fit_intercept $linear.intercept_scaling $linear.dual $linear.verbose
+    $linear.random_state $linear.max_iter $n_jobs
 
     Attributes
     ----------
     coef_ : ndarray of shape (n_features,)
-    intercept_ : ndarray of shape (1,), or 0.0 without `fit_intercept`
-    certificate_, n_iter_, n_features_in_, feature_names_in_
-        As in `LinearSVC`.
+        The weight of each feature.
+    intercept_ : float or ndarray of shape (1,)
+        The constant term. It is 0.0 without `fit_intercept`.
+    $gap.certificate_ $linear.n_iter_ $n_features_in_ $feature_names_in_
+
+    See Also
+    --------
+    SVR : Regression under any kernel.
+    LinearSVC : The linear classifier.
+
+    References
+    ----------
+    $ho2012
 
     Examples
     --------
@@ -308,7 +337,10 @@ class LinearSVR(RegressorMixin, LinearModel, _LinearSVM):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit to dense or sparse rows. A weight acts as that many copies of its row."""
+        """Train on the rows X and their targets y.
+
+        $linear_regressor.fit
+        """
         check_parameters(self)
         with all_or_nothing(self):
             X, y = self._training_data(X, y, y_numeric=True)
@@ -328,10 +360,14 @@ class LinearSVR(RegressorMixin, LinearModel, _LinearSVM):
 
     @lazy_on_dask
     def predict(self, X: Any) -> np.ndarray:
-        """The fitted function at each row."""
+        """Evaluate the fitted function at each row.
+
+        $linear_regressor.predict
+        """
         return self._scores(X)
 
 
+@documented
 @validate_params(
     {
         "X": ["array-like", "sparse matrix"],
@@ -350,16 +386,31 @@ def l1_min_c(
     fit_intercept: bool = True,
     intercept_scaling: float | None = None,
 ) -> float:
-    """The C at and below which an L1 penalty sets every penalised weight to zero.
+    """Find the C at and below which an L1 penalty sets every penalised weight to zero.
+
+    A search over C for `LinearSVC(penalty="l1")` need not go lower. Give `fit_intercept` and
+    `intercept_scaling` the values of the model that is to be fitted, which has no class weights.
 
     Parameters
     ----------
-    X : array-like or sparse matrix of shape (n_samples, n_features)
-    y : array-like of shape (n_samples,)
+    $linear.X $labels.y
     loss : {"squared_hinge", "log"}, default="squared_hinge"
-        That of `LinearSVC`, or that of logistic regression.
-    fit_intercept, intercept_scaling
-        As in the model that is to be fitted.
+        The loss of `LinearSVC`, or that of logistic regression.
+    $linear.fit_intercept $linear.intercept_scaling
+
+    Returns
+    -------
+    float
+        The largest C whose model uses no feature.
+
+    Raises
+    ------
+    ValueError
+        If every C gives weights of zero on this data.
+
+    See Also
+    --------
+    LinearSVC : Selects features under `penalty="l1"`.
 
     Examples
     --------

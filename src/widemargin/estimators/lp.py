@@ -12,6 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from widemargin._docstrings import documented
 from widemargin._runtime.sklearn_private import Interval
 from widemargin._runtime.threads import own_threads, parallel_map
 from widemargin.estimators.rollback import all_or_nothing
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 Array = np.ndarray
 
 
+@documented
 class LPClassifier(SeparatingClassifier):
     """A separator found by linear programming, with few features or few support vectors.
 
@@ -47,25 +49,36 @@ class LPClassifier(SeparatingClassifier):
     C : float, default=inf
         The price of slack. The default demands separation, and raises `NotSeparableError`
         where there is none.
-    kernel : None, or any kernel that `SVC` takes, default=None
-        None solves for w itself.
-    degree, gamma, coef0, class_weight, decision_function_shape, multi_class, n_jobs
-        As in `SVC`.
+    kernel : None, str, Kernel or callable, default=None
+        None solves for w itself, and so selects features. Any kernel that `SVC` takes solves
+        for α, and so selects rows.
+    $degree $gamma $coef0 $class_weight $decision_function_shape $multi_class $n_jobs
 
     Attributes
     ----------
-    coef_ : ndarray of shape (n_problems, n_features)
+    coef_ : ndarray or sparse matrix of shape (n_problems, n_features)
         w, without a kernel or with the linear one. A feature that is left out has exactly 0.
-    support_, support_vectors_, dual_coef_
-        With a kernel, the rows with α > 0, and α y. Without one, the rows whose constraints
-        hold the solution in place, and their multipliers times y.
+    support_ : ndarray of shape (n_SV,)
+        The positions of the rows with α > 0 or, without a kernel, of the rows whose constraints
+        hold the solution in place.
     certificate_ : Certificate
-        Its `kkt_violation` is the relative duality gap, or the largest slack under C=inf.
-    classes_, class_weight_, intercept_, n_iter_, n_support_
-        As in `SVC`.
+        How close the fit came to its optimum. Its `kkt_violation` is the relative duality gap,
+        or the largest slack where C is infinite.
+    $classes_ $class_weight_ $support_vectors_ $classes.n_support_ $classes.dual_coef_
+    $classes.intercept_ $gamma_ $classes.n_iter_ $shape_fit_ $n_features_in_ $feature_names_in_
+
+    See Also
+    --------
+    LinearSVC : With `penalty="l1"`, selects features from much larger data.
+    SVC : The separator with the widest margin.
+
+    References
+    ----------
+    $bradley1998
 
     Examples
     --------
+    >>> from widemargin import LPClassifier
     >>> model = LPClassifier().fit([[0, 5], [1, 3], [3, 4], [4, 6]], [0, 0, 1, 1])
     >>> model.coef_.round(6), model.intercept_.round(6)
     (array([[1., 0.]]), array([-2.]))
@@ -102,7 +115,10 @@ class LPClassifier(SeparatingClassifier):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Train on X and y. A row's weight acts as that many copies of it."""
+        """Train on the rows X and their classes y.
+
+        $classifier.fit
+        """
         with all_or_nothing(self):
             X, y = self._training_data(X, y)
             self._fit_labels(X, weighted_labels(y, sample_weight, self.class_weight))
@@ -148,12 +164,16 @@ class LPClassifier(SeparatingClassifier):
 
     @property
     def coef_(self) -> Rows:
+        """w, with a row for each binary problem. It needs no kernel, or the linear one."""
         check_is_fitted(self)
         return super().coef_ if self._weights is None else self._weights.copy()
 
     @available_if(lambda self: self.kernel is not None)
     def explain(self, X: Any, top: int | None = 10) -> "pd.DataFrame":
-        """The support vectors that drive each score, as in `SVC.explain`. It needs a kernel."""
+        """List the support vectors that drive each score. It needs a kernel.
+
+        $explain
+        """
         return super().explain(X, top)
 
     def _check_size(self, X: Rows, labels: Labels, reduction: Reduction) -> None:

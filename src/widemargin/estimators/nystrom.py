@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import validate_data
 
+from widemargin._docstrings import documented
 from widemargin._runtime.sklearn_private import Interval, StrOptions
 from widemargin._runtime.threads import own_threads
 from widemargin.estimators.base import KernelModel, KernelSVM
@@ -113,6 +114,7 @@ class _Nystrom(KernelSVM):
         return model.fit(results)
 
 
+@documented
 class NystromSVC(_Nystrom, BaseSVC):
     """A kernel classifier for up to millions of rows, whose function rests on `rank` landmarks.
 
@@ -121,43 +123,32 @@ class NystromSVC(_Nystrom, BaseSVC):
 
     Parameters
     ----------
-    rank : int, default=1000
-        The most landmarks. Fewer are taken once they span the rest.
-    C, kernel, degree, gamma, coef0, class_weight, probability, n_jobs, device
-        As in `SVC`, with a finite C and any kernel but "precomputed".
+    $nystrom.rank $gap.C $nystrom.kernel $degree $gamma $coef0
     loss : {"squared_hinge", "hinge"}, default="squared_hinge"
-        The hinge takes several times as many iterations.
-    tol : float, default=1e-4
-        The duality gap at which to stop, as a share of the objective.
-    cache_size : float, default=2000
-        The features take 4 bytes for each row and landmark. If that is more than this many
-        megabytes, they are recomputed in tiles, which gives the same model.
-    max_iter : int, default=1000
-        The most Newton steps for each binary problem.
-    max_time : float, default=None
-        Seconds after which to take no further step.
-    verbose : bool, default=False
-        Print the objective and the gap at each step.
-    random_state : int or RandomState, default=None
-        Seeds the landmarks and the folds of `probability=True`. None is a fixed seed.
+        What a row pays for its slack. The hinge, as in `SVC`, takes several times as many steps.
+    $class_weight $probability $gap.tol $nystrom.cache_size $nystrom.max_iter $nystrom.max_time
+    $gap.verbose $nystrom.random_state $n_jobs $device
 
     Attributes
     ----------
-    support_, support_vectors_
-        The landmarks' positions in X, and their rows.
-    dual_coef_ : ndarray of shape (1, n_landmarks) or (n_classes, n_landmarks)
-        The landmarks' coefficients, which C does not bound.
-    certificate_ : Certificate
-        It covers the low-rank problem, and its `kkt_violation` is the relative duality gap.
-    n_iter_ : ndarray
-        The Newton steps of each binary problem.
-    classes_, class_weight_, intercept_, n_support_, probA_, probB_
-        As in `SVC`.
+    $nystrom.certificate_ $classes_ $class_weight_ $nystrom.support_ $nystrom.support_vectors_
+    $classes.n_support_ $nystrom.dual_coef_ $classes.coef_ $classes.intercept_ $probA_ $probB_
+    $gamma_ $classes.n_iter_ $fit_status_ $shape_fit_ $n_features_in_ $feature_names_in_
+
+    See Also
+    --------
+    SVC : The exact model, whose time grows with about the square of the rows.
+    compress : Makes a model small after it is trained.
+
+    References
+    ----------
+    $williams2001 $chen2025
 
     Examples
     --------
     >>> from sklearn.datasets import make_circles
-    >>> X, y = make_circles(5000, noise=0.05, factor=0.5, random_state=0)
+    >>> from widemargin import NystromSVC
+    >>> X, y = make_circles(500, noise=0.05, factor=0.5, random_state=0)
     >>> model = NystromSVC(rank=20).fit(X, y)
     >>> model.score(X, y), model.certificate_.covers
     (1.0, 'the low-rank problem (rank 20)')
@@ -231,28 +222,45 @@ class NystromSVC(_Nystrom, BaseSVC):
         return sigmoids
 
 
+@documented
 class NystromSVR(RegressorMixin, _Nystrom):
     """Kernel regression for up to millions of rows, whose function rests on `rank` landmarks.
 
+    It minimises the SVM's own objective over all rows, among the functions that the landmarks span.
+
     Parameters
     ----------
+    $nystrom.rank $gap.C
     epsilon : float, default=0.1
-        Errors up to this size cost nothing.
-    loss : {"squared_epsilon_insensitive", "epsilon_insensitive"}
-        The first is the default. The second is that of `SVR`, and takes more iterations.
-    rank, C, kernel, degree, gamma, coef0, tol, cache_size, max_iter, max_time, verbose, \
-random_state, n_jobs, device
-        As in `NystromSVC`.
+        Errors up to this size cost nothing. It is in the units of y.
+    $nystrom.kernel $degree $gamma $coef0
+    loss : str, default="squared_epsilon_insensitive"
+        What a row pays for its error beyond `epsilon`. The default is the square of that excess.
+        "epsilon_insensitive" is the excess itself, as in `SVR`, and takes more steps.
+    $gap.tol $nystrom.cache_size $nystrom.max_iter $nystrom.max_time $gap.verbose
+    $nystrom.random_state $n_jobs $device
 
     Attributes
     ----------
-    support_, support_vectors_, dual_coef_, intercept_, certificate_, n_iter_
-        As in `NystromSVC`.
+    $nystrom.certificate_ $nystrom.support_ $nystrom.support_vectors_ $n_support_
+    $nystrom.dual_coef_ $coef_ $intercept_ $gamma_ $n_iter_ $fit_status_ $shape_fit_
+    $n_features_in_ $feature_names_in_
+
+    See Also
+    --------
+    SVR : The exact model, whose time grows with about the square of the rows.
+    compress : Makes a model small after it is trained.
+
+    References
+    ----------
+    $williams2001 $chen2025
 
     Examples
     --------
-    >>> X = np.linspace(0, 6, 5000)[:, None]
-    >>> model = NystromSVR(rank=20, epsilon=0.001).fit(X, np.sin(X[:, 0]))
+    >>> import numpy as np
+    >>> from widemargin import NystromSVR
+    >>> X = np.linspace(0, 6, 500)[:, None]
+    >>> model = NystromSVR(rank=20, C=10, epsilon=0.001).fit(X, np.sin(X[:, 0]))
     >>> model.predict([[np.pi / 2]]).round(2)
     array([1.])
     """
@@ -301,7 +309,10 @@ random_state, n_jobs, device
         self.device = device
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Train on X and y. A row's weight multiplies its loss."""
+        """Train on the rows X and their targets y.
+
+        $regressor.fit
+        """
         with all_or_nothing(self):
             X, y = self._training_data(X, y, y_numeric=True)
             rows, weights = weighted_rows(sample_weight, len(y))
@@ -314,6 +325,9 @@ random_state, n_jobs, device
 
     @lazy_on_dask
     def predict(self, X: Any) -> Array:
-        """The fitted function at each row."""
+        """Evaluate the fitted function at each row.
+
+        $regressor.predict
+        """
         X = self._new_rows(X)
         return self._expansion.scores(X, self.n_jobs)[:, 0]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 from sklearn.base import OutlierMixin
 
+from widemargin._docstrings import documented
 from widemargin._runtime.sklearn_private import Interval
 from widemargin.estimators.base import KernelSVM
 from widemargin.estimators.dask_input import lazy_on_dask
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 Array = np.ndarray
 
 
+@documented
 class OutlierAnswers(OutlierMixin):
     """What follows from a `decision_function` that is negative for an outlier."""
 
@@ -32,15 +34,22 @@ class OutlierAnswers(OutlierMixin):
 
     @lazy_on_dask
     def score_samples(self, X: Any) -> Array:
-        """`decision_function` plus `offset_`: the lower, the more unusual."""
+        """Score each row: the lower, the more unusual. It is `decision_function` plus `offset_`.
+
+        $outliers.decision_function
+        """
         return self.decision_function(X) + self.offset_
 
     @lazy_on_dask
     def predict(self, X: Any) -> Array:
-        """1 for an inlier and -1 for an outlier. The boundary counts as inside."""
+        """Tell inliers from outliers. A row on the boundary is an inlier.
+
+        $outliers.predict
+        """
         return np.where(self.decision_function(X) >= 0, 1, -1)
 
 
+@documented
 class BaseOutliers(OutlierAnswers, KernelSVM):
     _parameter_constraints: ClassVar[dict[str, list]] = {
         **KernelSVM._parameter_constraints,
@@ -82,7 +91,20 @@ class BaseOutliers(OutlierAnswers, KernelSVM):
         self.device = device
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Train on X; y is ignored. A row's weight acts exactly as that many copies of it."""
+        """Learn the region in which the rows of X lie.
+
+        Parameters
+        ----------
+        $fit.X
+        y : ignored, default=None
+            It is there so that a pipeline can pass one.
+        $sample_weight
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         with all_or_nothing(self):
             X = self._training_data(X)
             rows, weight = weighted_rows(sample_weight, X.shape[0])
@@ -95,7 +117,10 @@ class BaseOutliers(OutlierAnswers, KernelSVM):
 
     @lazy_on_dask
     def decision_function(self, X: Any) -> Array:
-        """Negative for an outlier, and zero on the boundary."""
+        """Compute each row's signed score, which is negative for an outlier.
+
+        $outliers.decision_function
+        """
         X = self._new_rows(X)
         return self._expansion.scores(X, self.n_jobs)[:, 0]
 
@@ -103,6 +128,7 @@ class BaseOutliers(OutlierAnswers, KernelSVM):
         raise NotImplementedError
 
 
+@documented
 class OneClassSVM(BaseOutliers):
     """Outlier detection by the hyperplane that best separates the data from the origin.
 
@@ -110,28 +136,34 @@ class OneClassSVM(BaseOutliers):
 
     Parameters
     ----------
-    nu : float, default=0.5
-        At most this share of the training rows is flagged, and at least this share are
-        support vectors.
+    $kernel $degree $gamma $coef0
     tol : float, default=1e-3
         The largest KKT violation that counts as converged. The coefficients sum to nu times
         the number of rows; where that is below 1, the violation is taken relative to it.
-    kernel, degree, gamma, coef0, shrinking, cache_size, verbose, max_iter, n_jobs, warm_start, \
-max_time, device
-        As in `SVC`.
+    nu : float, default=0.5
+        At most this share of the training rows is flagged, and at least this share are
+        support vectors. A larger share of new rows may be flagged.
+    $shrinking $cache_size $verbose $max_iter $n_jobs $warm_start $max_time $device
 
     Attributes
     ----------
-    certificate_ : Certificate
-        `converged`, `stop_reason`, `kkt_violation`, `primal` and `dual`.
-    gamma_ : float or None
-        The kernel's gamma, with "scale" and "auto" resolved; None if it has none.
-    coef_, dual_coef_, fit_status_, intercept_, n_iter_, n_support_, offset_, shape_fit_, \
-support_, support_vectors_
-        As in scikit-learn.
+    offset_ : ndarray of shape (1,)
+        `score_samples` minus `decision_function`, which is minus `intercept_`.
+    $certificate_ $support_ $support_vectors_ $n_support_ $dual_coef_ $coef_ $intercept_ $gamma_
+    $n_iter_ $fit_status_ $shape_fit_ $n_features_in_ $feature_names_in_
+
+    See Also
+    --------
+    SVDD : Encloses the data in a ball, which also suits linear and polynomial kernels.
+    TableOutlierDetector : Takes a table as it is, and flags a share nu of new rows.
+
+    References
+    ----------
+    $scholkopf2001
 
     Examples
     --------
+    >>> from widemargin import OneClassSVM
     >>> model = OneClassSVM(nu=0.1).fit([[0, 0], [0, 1], [1, 0], [1, 1]])
     >>> model.predict([[1, 1], [3, 3]]).tolist()
     [1, -1]
@@ -143,41 +175,51 @@ support_, support_vectors_
         return fit
 
 
+@documented
 class SVDD(BaseOutliers):
     """Support vector data description: the smallest ball around the data, in feature space.
 
     `decision_function` is the squared radius minus a row's squared distance from the centre.
     Where K(x, x) is constant, as under RBF, the ball flags the rows that `OneClassSVM` does.
+    Precomputed kernel values need a constant diagonal, which new rows are taken to share.
 
     Parameters
     ----------
+    $kernel $degree $gamma $coef0
+    tol : float, default=1e-3
+        The largest KKT violation that counts as converged. It is relative to the spread of the
+        rows in feature space, so that the units of X do not matter.
     nu : float, default=0.5
         At most this share of the training rows lies outside. Any value below one row's share
         gives the ball that encloses them all.
-    kernel : as in `SVC`
-        "precomputed" values need a constant diagonal, which new rows are taken to share.
-    tol : float, default=1e-3
-        As in `OneClassSVM`, and relative to the data's spread, so that units do not matter.
-    degree, gamma, coef0, shrinking, cache_size, verbose, max_iter, n_jobs, warm_start, \
-max_time, device
-        As in `SVC`.
+    $shrinking $cache_size $verbose $max_iter $n_jobs $warm_start $max_time $device
 
     Attributes
     ----------
     radius_ : float
-    dual_coef_ : ndarray of shape (1, n_support)
-        The centre as a weighted mean of the support vectors; the weights sum to 1.
-    coef_ : ndarray of shape (1, n_features)
-        The centre itself, under a linear kernel.
+        The radius of the ball, in feature space.
+    dual_coef_ : ndarray or sparse matrix of shape (1, n_SV)
+        The weights, which sum to 1, that make the centre a mean of the support vectors.
+    coef_ : ndarray or sparse matrix of shape (1, n_features)
+        The centre itself. It exists only under a linear kernel.
     offset_ : ndarray of shape (1,)
         Minus the squared radius, so that `score_samples` is minus the squared distance.
     intercept_ : ndarray of shape (1,)
-        The score is 2 * dual_coef_ @ K(support_vectors_, x) - K(x, x) + intercept_.
-    certificate_, fit_status_, n_iter_, n_support_, shape_fit_, support_, support_vectors_
-        As in `OneClassSVM`.
+        The constant in the score, `2 * dual_coef_ @ K(support_vectors_, x) - K(x, x) + intercept_`.
+    $certificate_ $support_ $support_vectors_ $n_support_ $gamma_ $n_iter_ $fit_status_
+    $shape_fit_ $n_features_in_ $feature_names_in_
+
+    See Also
+    --------
+    OneClassSVM : Separates the data from the origin by a hyperplane.
+
+    References
+    ----------
+    $tax2004
 
     Examples
     --------
+    >>> from widemargin import SVDD
     >>> ball = SVDD(kernel="linear", nu=0.01).fit([[0, 0], [6, 8], [3, 3], [4, 5]])
     >>> ball.coef_.round(6), round(ball.radius_, 6)
     (array([[3., 4.]]), 5.0)
@@ -190,12 +232,18 @@ max_time, device
 
     @lazy_on_dask
     def decision_function(self, X: Any) -> Array:
-        """The squared radius minus the squared distance from the centre."""
+        """Compute the squared radius minus each row's squared distance from the centre.
+
+        $outliers.decision_function
+        """
         X = self._new_rows(X)
         return self._expansion.scores(X, self.n_jobs)[:, 0] - self._own_similarity(X)
 
     def explain(self, X: Any, top: int | None = 10) -> "pd.DataFrame":
-        """As in `OneClassSVM`, with one more term for each row: "itself", which is -K(x, x)."""
+        """List the terms that add up to each score. One more, "itself", is -K(x, x).
+
+        $explain
+        """
         return with_own_term(super().explain(X, top), self._own_similarity(self._new_rows(X)))
 
     def _solve(self, trainer: Trainer, weight: Array, guess: Array | None) -> Fit:

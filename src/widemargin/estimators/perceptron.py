@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
+from widemargin._docstrings import documented
 from widemargin._runtime.sklearn_private import Interval
 from widemargin._runtime.threads import own_threads
 from widemargin.estimators.rollback import all_or_nothing
@@ -24,6 +25,7 @@ from widemargin.solvers.budget import Budget
 from widemargin.solvers.certificate import combined
 
 
+@documented
 class KernelPerceptron(SeparatingClassifier):
     """The perceptron in dual form: δ(x) = Σ αⱼ yⱼ K(xⱼ, x) + b, with b = Σ αⱼ yⱼ.
 
@@ -32,33 +34,44 @@ class KernelPerceptron(SeparatingClassifier):
 
     Parameters
     ----------
-    kernel, degree, gamma, coef0, class_weight, decision_function_shape, multi_class, n_jobs
-        As in `SVC`.
+    $kernel $degree $gamma $coef0
     eta0 : float, default=1.0
         The step. It scales the scores and changes no prediction.
     max_iter : int, default=1000
         The most passes over the rows, for each binary problem.
-    max_time : float, default=None
-        Seconds after which to return the best model so far.
+    $max_time
     shuffle : bool, default=False
-        Visit the rows in a new random order each pass, which helps if they are sorted by class.
+        Whether each pass visits the rows in a new random order. It helps if they are sorted by
+        class.
     random_state : int, RandomState or None, default=None
+        Seeds the orders of `shuffle=True`.
+    $class_weight $decision_function_shape $multi_class $n_jobs
 
     Attributes
     ----------
-    mistakes_ : ndarray of shape (n_rows,)
-        The mistakes on each training row, over all binary problems. Whole numbers, unless the
-        weights are fractions.
-    n_iter_ : ndarray
-        The passes made, for each binary problem.
+    mistakes_ : ndarray of shape (n_samples,)
+        The mistakes on each training row, over all binary problems. They are whole numbers,
+        unless the weights are fractions.
+    n_iter_ : ndarray of shape (n_problems,)
+        The number of passes that each binary problem took.
     certificate_ : Certificate
-        `converged` if every row is right. `primal` is the weighted sum of the scores on the wrong
-        side at a step of 1, `kkt_violation` the largest of them, and `dual` is 0.
-    classes_, class_weight_, coef_, dual_coef_, intercept_, n_support_, support_, support_vectors_
-        As in `SVC`.
+        It has `converged` if every row is right. `primal` is the weighted sum of the scores on the
+        wrong side at a step of 1, `kkt_violation` is the largest of them, and `dual` is 0.
+    $classes_ $class_weight_ $support_ $support_vectors_ $classes.n_support_ $classes.dual_coef_
+    $classes.coef_ $classes.intercept_ $gamma_ $shape_fit_ $n_features_in_ $feature_names_in_
+
+    See Also
+    --------
+    SVC : The separator with the widest margin, which also suits classes that overlap.
+    LPClassifier : A separator found by linear programming.
+
+    References
+    ----------
+    $freund1999
 
     Examples
     --------
+    >>> from widemargin import KernelPerceptron
     >>> X, y = [[-1, -1], [-1, 1], [1, -1], [1, 1]], [0, 1, 1, 0]
     >>> model = KernelPerceptron(kernel="poly", degree=2, gamma=1, coef0=1).fit(X, y)
     >>> model.mistakes_, model.predict(X)
@@ -106,7 +119,10 @@ class KernelPerceptron(SeparatingClassifier):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Train on X and y. A row's weight acts as that many consecutive copies of it."""
+        """Train on the rows X and their classes y. A weight acts as consecutive copies of its row.
+
+        $classifier.fit
+        """
         with all_or_nothing(self):
             X, y = self._training_data(X, y)
             self._fit_labels(X, weighted_labels(y, sample_weight, self.class_weight))

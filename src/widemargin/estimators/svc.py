@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from widemargin._docstrings import documented
 from widemargin._runtime.sklearn_private import Interval
 from widemargin.estimators.svc_base import BaseSVC
 from widemargin.estimators.weights import Labels
@@ -14,75 +15,49 @@ from widemargin.models.multiclass import Strategy
 from widemargin.models.nu import largest_nu
 
 
+@documented
 class SVC(BaseSVC):
     """Support vector classification, with a certificate of convergence.
 
-    The parameters and attributes of scikit-learn's SVC keep their meaning. The additions are
-    `C=numpy.inf`, kernel objects, and everything from `slack_power` on.
+    It finds the boundary with the widest margin in the kernel's feature space, and pays C for
+    each unit by which a row falls short of that margin. The parameters and attributes of
+    scikit-learn's SVC keep their meaning.
 
     Parameters
     ----------
     C : float, default=1.0
-        The price of slack. `numpy.inf` asks for a hard margin, and raises `NotSeparableError`
-        if there is none.
-    kernel : {"rbf", "linear", "poly", "sigmoid", "laplacian", "precomputed"}, Kernel or callable
-        "laplacian" is exp(-gamma ‖x - z‖), and takes the root of a gamma "scale" or "auto".
-        A callable is asked for the matrix between two sets of rows, a tile at a time.
-    degree : int, default=3
-    gamma : {"scale", "auto"} or float, default="scale"
-    coef0 : float, default=0.0
-        The parameters of the kernels named by a string. A `Kernel` carries its own.
-    shrinking : bool, default=True
-        Accepted for compatibility; the solver always shrinks, which changes no result.
-    probability : bool, default=False
-        Calibrate `predict_proba` on held-out scores. `predict` then gives the class whose
-        probability times its class weight is largest, and `decision_function` stays the margin.
-    tol : float, default=1e-3
-        The largest KKT violation that counts as converged.
-    cache_size : float, default=200
-        Megabytes of kernel values to keep.
-    class_weight : dict or "balanced", default=None
-        The cost of an error on each class. It does not move `predict_proba`.
-    verbose : bool, default=False
-        Show a progress bar on stderr.
-    max_iter : int, default=-1
-        The most SMO steps for each binary problem; -1 is no limit.
-    decision_function_shape : {"ovr", "ovo"}, default="ovr"
-    break_ties : bool, default=False
-    random_state : int, RandomState or None, default=None
-        Seeds the folds of `probability=True`.
-    slack_power : float, default=1.0
-        The primal pays C times the sum of slack to this power, which is 1 or more.
-    multi_class : {"ovo", "ovr"}, default="ovo"
-        A classifier for each pair of classes, or for each class against the rest.
-    n_jobs : int, default=None
-        Threads; None is as many as BLAS is allowed. It changes no result.
-    warm_start : bool, default=False
-        Start from the last fit's coefficients.
-    max_time : float, default=None
-        Seconds after which to return the best model so far.
-    device : str, default="cpu"
-        "cuda", "cuda:1" or "mps" trains and predicts on that GPU, through PyTorch.
+        The price of slack. A smaller C gives a wider margin and a smoother boundary. `numpy.inf`
+        asks for a hard margin, and raises `NotSeparableError` if there is none.
+    $kernel $degree $gamma $coef0 $shrinking $probability $tol $cache_size $class_weight
+    $verbose $max_iter $decision_function_shape $break_ties $random_state $slack_power
+    $multi_class $n_jobs $warm_start $max_time $device
 
     Attributes
     ----------
-    certificate_ : Certificate
-        `converged`, `stop_reason`, `kkt_violation`, `primal` and `dual`.
-    gamma_ : float or None
-        The kernel's gamma, with "scale" and "auto" resolved; None if it has none.
-    margin_ : ndarray
-        2 / ‖w‖ for each binary problem.
-    classes_, class_weight_, coef_, dual_coef_, fit_status_, intercept_, n_iter_, n_support_, \
-probA_, probB_, shape_fit_, support_, support_vectors_
-        As in scikit-learn. Under "ovr", `dual_coef_` has a row for each class.
+    $certificate_ $classes_ $class_weight_ $support_ $support_vectors_ $classes.n_support_
+    $classes.dual_coef_ $classes.coef_ $classes.intercept_ $margin_ $probA_ $probB_ $gamma_
+    $classes.n_iter_ $fit_status_ $shape_fit_ $n_features_in_ $feature_names_in_
+
+    See Also
+    --------
+    SVCCV : Chooses C and gamma by cross-validation.
+    NuSVC : Takes the share of support vectors in place of C.
+    LinearSVC : A linear classifier for many rows or many features.
+    NystromSVC : A kernel classifier for millions of rows.
+    TableClassifier : Takes a table with categories, dates, text and missing values.
+
+    References
+    ----------
+    $cortes1995 $chang2011 $platt1999 $wu2004
 
     Examples
     --------
-    >>> model = SVC(kernel="linear", C=np.inf).fit([[0, 0], [2, 0], [3, 1]], ["a", "b", "b"])
-    >>> model.predict([[1.5, 9]]).item(), model.margin_.round(6).item()
-    ('b', 2.0)
-    >>> model.certificate_.converged
-    True
+    >>> from widemargin import SVC
+    >>> model = SVC(kernel="linear", C=10).fit([[0, 0], [2, 0], [3, 1]], ["a", "b", "b"])
+    >>> model.predict([[0.5, 0], [1.5, 9]]).tolist()
+    ['a', 'b']
+    >>> model.support_.tolist(), model.margin_.round(3), model.certificate_.converged
+    ([0, 1], array([2.]), True)
     """
 
     _parameter_constraints: ClassVar[dict[str, list]] = {
@@ -142,6 +117,7 @@ probA_, probB_, shape_fit_, support_, support_vectors_
         return Price(self.C, float(self.slack_power))
 
 
+@documented
 class NuSVC(BaseSVC):
     """Support vector classification, with the share of support vectors in place of C.
 
@@ -152,14 +128,30 @@ class NuSVC(BaseSVC):
     ----------
     nu : float, default=0.5
         At most this share of the rows violates the margin, and at least this share are support
-        vectors. It can reach twice the smaller class's share of each binary problem.
-    kernel, degree, gamma, coef0, shrinking, probability, tol, cache_size, class_weight, verbose, \
-max_iter, decision_function_shape, break_ties, random_state, multi_class, n_jobs, warm_start, \
-max_time, device
-        As in `SVC`, whose attributes it has too.
+        vectors. It lies above 0, and can reach twice the smaller class's share of each binary
+        problem.
+    $kernel $degree $gamma $coef0 $shrinking $probability $tol $cache_size $class_weight
+    $verbose $max_iter $decision_function_shape $break_ties $random_state $multi_class $n_jobs
+    $warm_start $max_time $device
+
+    Attributes
+    ----------
+    $certificate_ $classes_ $class_weight_ $support_ $support_vectors_ $classes.n_support_
+    $classes.dual_coef_ $classes.coef_ $classes.intercept_ $margin_ $probA_ $probB_ $gamma_
+    $classes.n_iter_ $fit_status_ $shape_fit_ $n_features_in_ $feature_names_in_
+
+    See Also
+    --------
+    SVC : The same model, given by C.
+    NuSVR : Regression with nu.
+
+    References
+    ----------
+    $scholkopf2000 $chang2011
 
     Examples
     --------
+    >>> from widemargin import NuSVC
     >>> model = NuSVC(nu=0.5, kernel="linear").fit([[0], [1], [3], [4]], ["a", "a", "b", "b"])
     >>> model.support_.tolist(), model.predict([[2.1]]).item()
     ([1, 2], 'b')

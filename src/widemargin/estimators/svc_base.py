@@ -8,6 +8,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 
+from widemargin._docstrings import documented
 from widemargin._runtime.sklearn_private import Hidden, StrOptions
 from widemargin.estimators.base import KernelSVM
 from widemargin.estimators.classifier import KernelClassifier
@@ -35,6 +36,7 @@ def wants_probability(estimator: Any) -> bool:
     return True
 
 
+@documented
 class BaseSVC(KernelClassifier, KernelSVM):
     _parameter_constraints: ClassVar[dict[str, list]] = {
         **KernelSVM._parameter_constraints,
@@ -51,7 +53,10 @@ class BaseSVC(KernelClassifier, KernelSVM):
     _class_costs: Array | None = None  # what `predict` multiplies the probabilities by
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Train on X and y. A row's weight acts exactly as that many copies of it."""
+        """Train on the rows X and their classes y.
+
+        $classifier.fit
+        """
         return self._fit(X, y, sample_weight)
 
     def _fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
@@ -73,9 +78,11 @@ class BaseSVC(KernelClassifier, KernelSVM):
 
     @lazy_on_dask
     def predict(self, X: Any) -> Array:
-        """The class of each row.
+        """Predict the class of each row.
 
         With `probability=True`, it is the class with the largest probability times its weight.
+
+        $classifier.predict
         """
         if not (has_probability(self) and len(getattr(self, "probA_", ()))):
             return super().predict(X)
@@ -85,7 +92,12 @@ class BaseSVC(KernelClassifier, KernelSVM):
     @available_if(wants_probability)
     @lazy_on_dask
     def predict_proba(self, X: Any) -> Array:
-        """The probability of each class, in the order of `classes_`. Needs `probability=True`."""
+        """Estimate the probability of each class. It needs `probability=True`.
+
+        The probabilities follow the classes' frequencies: `class_weight` does not move them.
+
+        $predict_proba
+        """
         X = self._new_rows(X)
         if not len(self.probA_):
             raise NotFittedError(
@@ -98,7 +110,10 @@ class BaseSVC(KernelClassifier, KernelSVM):
     @available_if(wants_probability)
     @lazy_on_dask
     def predict_log_proba(self, X: Any) -> Array:
-        """The logarithm of `predict_proba`."""
+        """Compute the logarithm of `predict_proba`.
+
+        $predict_proba
+        """
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
 

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import RegressorMixin
 
+from widemargin._docstrings import documented
 from widemargin._runtime.sklearn_private import Interval
 from widemargin.estimators.base import KernelSVM
 from widemargin.estimators.dask_input import lazy_on_dask
@@ -20,6 +21,7 @@ from widemargin.solvers.problem import Problems
 Array = np.ndarray
 
 
+@documented
 class BaseSVR(RegressorMixin, KernelSVM):
     _parameter_constraints: ClassVar[dict[str, list]] = {
         **KernelSVM._parameter_constraints,
@@ -28,7 +30,10 @@ class BaseSVR(RegressorMixin, KernelSVM):
     C: float
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Train on X and y. A row's weight acts exactly as that many copies of it."""
+        """Train on the rows X and their targets y.
+
+        $regressor.fit
+        """
         with all_or_nothing(self):
             X, y = self._training_data(X, y, y_numeric=True)
             rows, weight = weighted_rows(sample_weight, len(y))
@@ -44,7 +49,10 @@ class BaseSVR(RegressorMixin, KernelSVM):
 
     @lazy_on_dask
     def predict(self, X: Any) -> Array:
-        """The fitted function at each row."""
+        """Evaluate the fitted function at each row.
+
+        $regressor.predict
+        """
         X = self._new_rows(X)
         return self._expansion.scores(X, self.n_jobs)[:, 0]
 
@@ -52,36 +60,44 @@ class BaseSVR(RegressorMixin, KernelSVM):
         raise NotImplementedError
 
 
+@documented
 class SVR(BaseSVR):
     """Support vector regression, with a certificate of convergence.
 
-    The parameters and attributes of scikit-learn's SVR keep their meaning.
+    It finds the flattest function that keeps the rows within a tube around it, and pays C for
+    each unit by which a row lies outside. The parameters and attributes of scikit-learn's SVR
+    keep their meaning.
 
     Parameters
     ----------
+    $kernel $degree $gamma $coef0 $regression.tol
     C : float, default=1.0
         The price of each unit by which a row lies outside the tube. `numpy.inf` keeps every row
         inside, and raises `NotSeparableError` if no such tube exists.
     epsilon : float, default=0.1
         Half the width of the tube in which errors are free, in the units of y.
-    tol : float, default=1e-3
-        The largest KKT violation that counts as converged, in the units of y.
-    kernel, degree, gamma, coef0, shrinking, cache_size, verbose, max_iter, n_jobs, warm_start, \
-max_time, device
-        As in `SVC`.
+    $shrinking $cache_size $verbose $max_iter $n_jobs $warm_start $max_time $device
 
     Attributes
     ----------
-    certificate_ : Certificate
-        `converged`, `stop_reason`, `kkt_violation`, `primal` and `dual`.
-    gamma_ : float or None
-        The kernel's gamma, with "scale" and "auto" resolved; None if it has none.
-    coef_, dual_coef_, fit_status_, intercept_, n_iter_, n_support_, shape_fit_, support_, \
-support_vectors_
-        As in scikit-learn.
+    $certificate_ $support_ $support_vectors_ $n_support_ $dual_coef_ $coef_ $intercept_ $gamma_
+    $n_iter_ $fit_status_ $shape_fit_ $n_features_in_ $feature_names_in_
+
+    See Also
+    --------
+    SVRCV : Chooses C, gamma and epsilon by cross-validation.
+    NuSVR : Finds the width of its own tube.
+    LinearSVR : A linear regression for many rows or many features.
+    NystromSVR : A kernel regression for millions of rows.
+    TableRegressor : Takes a table as it is, and gives prediction intervals.
+
+    References
+    ----------
+    $smola2004 $chang2011
 
     Examples
     --------
+    >>> from widemargin import SVR
     >>> model = SVR(kernel="linear", C=100, epsilon=0.5).fit([[0], [1], [2]], [0, 2, 4])
     >>> model.predict([[0], [2]]).round(6)
     array([0.5, 3.5])
@@ -132,6 +148,7 @@ support_vectors_
         return regression(samples, y, cost, self.epsilon)
 
 
+@documented
 class NuSVR(BaseSVR):
     """Support vector regression that finds the width of its own tube.
 
@@ -141,15 +158,30 @@ class NuSVR(BaseSVR):
     ----------
     nu : float, default=0.5
         At most this share of the rows lies outside the tube, and at least this share are
-        support vectors.
+        support vectors. It lies above 0, and is at most 1.
     C : float, default=1.0
-        As in `SVR`, but finite.
-    kernel, degree, gamma, coef0, shrinking, tol, cache_size, verbose, max_iter, n_jobs, \
-warm_start, max_time, device
-        As in `SVR`, whose attributes it has too.
+        The price of each unit by which a row lies outside the tube. It is positive and finite.
+    $kernel $degree $gamma $coef0 $shrinking $regression.tol $cache_size $verbose $max_iter
+    $n_jobs $warm_start $max_time $device
+
+    Attributes
+    ----------
+    $certificate_ $support_ $support_vectors_ $n_support_ $dual_coef_ $coef_ $intercept_ $gamma_
+    $n_iter_ $fit_status_ $shape_fit_ $n_features_in_ $feature_names_in_
+
+    See Also
+    --------
+    SVR : The same model, given by the width of its tube.
+    NuSVC : Classification with nu.
+
+    References
+    ----------
+    $scholkopf2000 $chang2011
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from widemargin import NuSVR
     >>> X = np.linspace(0, 3, 40)[:, None]
     >>> model = NuSVR(nu=0.25).fit(X, np.sin(X[:, 0]))
     >>> len(model.support_) >= 10, model.predict([[np.pi / 2]]).round(1).item()

@@ -27,10 +27,12 @@ def export(model: Any, path: PathLike, format: str | None = None) -> list[Path]:
 
     Parameters
     ----------
-    model : a fitted widemargin estimator, or a scikit-learn pipeline of scalers before one.
+    model : estimator
+        A fitted widemargin estimator, or a scikit-learn pipeline of scalers before one.
     path : str or path-like
+        The file to write.
     format : {"onnx", "libsvm"}, default=None
-        None goes by the suffix: ".onnx", or ".model" and ".libsvm".
+        None goes by the suffix: ".onnx", or ".model" and ".libsvm". ONNX needs the `onnx` extra.
 
     Returns
     -------
@@ -43,10 +45,15 @@ def export(model: Any, path: PathLike, format: str | None = None) -> list[Path]:
     ValueError
         If the format cannot express the model exactly. No file changes then.
 
+    See Also
+    --------
+    save : Writes a file that widemargin reads back whole.
+    compress : Makes the model smaller first.
+
     Examples
     --------
     >>> import tempfile
-    >>> from widemargin import SVC
+    >>> from widemargin import SVC, export
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     files = export(SVC().fit([[0], [1]], ["no", "yes"]), f"{folder}/answer.model")
     >>> [file.name for file in files]

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from widemargin._docstrings import documented
 from widemargin._runtime.sklearn_private import Interval
 from widemargin.kernels.rows import Rows, as_numbers, as_rows, dense
 
@@ -30,15 +31,29 @@ class Term(NamedTuple):
     degree: int = 1
 
 
+@documented
 class Kernel(BaseEstimator):
     """A similarity between rows. A new kernel is a subclass that defines `matrix`.
 
-    Parameters stored by `__init__` under their own names can be searched, as in
-    scikit-learn. A kernel that learns from the training rows also defines `fit`.
+    Call a kernel to get its matrix, or give it to an estimator as `kernel`. Kernels add to and
+    multiply by each other and positive numbers, and the result is a kernel again.
+
+    Parameters that `__init__` stores under their own names can be searched, as in scikit-learn.
+    A kernel that learns from the training rows also defines `fit`.
+
+    See Also
+    --------
+    check_mercer : Tests whether a new kernel is positive semidefinite on some rows.
+    OnColumns : Applies a kernel to some of a table's columns.
+
+    References
+    ----------
+    $scholkopf2002
 
     Examples
     --------
     >>> import numpy as np
+    >>> from widemargin.kernels import Kernel
     >>> class Intersection(Kernel):
     ...     def matrix(self, X, Z):
     ...         return np.minimum(X[:, None], Z[None]).sum(axis=2)
@@ -63,15 +78,56 @@ class Kernel(BaseEstimator):
                 setattr(cls, name, getattr(Kernel, name))
 
     def matrix(self, X: Rows, Z: Rows) -> np.ndarray:
-        """The kernel between every row of X and every row of Z."""
+        """Compute the kernel between every row of X and every row of Z.
+
+        A subclass defines this method. Users call the kernel itself, which checks its input first.
+
+        Parameters
+        ----------
+        X : ndarray, sparse matrix or DataFrame
+            Some rows. An estimator asks for one tile of its Gram matrix at a time.
+        Z : ndarray, sparse matrix or DataFrame
+            Other rows, in the same form.
+
+        Returns
+        -------
+        ndarray of shape (n_rows_X, n_rows_Z)
+            The kernel values.
+        """
         raise NotImplementedError(f"{type(self).__name__} must define matrix(X, Z).")
 
     def fit(self, X: Any, sample_weight: np.ndarray | None = None) -> Self:
-        """Learn from the training rows. Estimators call this on their own clone."""
+        """Learn from the training rows. An estimator calls this on its own clone of the kernel.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or DataFrame
+            The training rows.
+        sample_weight : ndarray of shape (n_samples,), default=None
+            The weight of each row. None gives each a weight of 1.
+
+        Returns
+        -------
+        self
+            The fitted kernel.
+        """
         return self
 
     def __call__(self, X: Any, Z: Any = None) -> np.ndarray:
-        """The Gram matrix of X, or the matrix between X and Z."""
+        """Compute the Gram matrix of X, or the matrix between X and Z.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or DataFrame
+            Some rows.
+        Z : array-like, sparse matrix or DataFrame, default=None
+            Other rows. None stands for X.
+
+        Returns
+        -------
+        ndarray of shape (n_rows_X, n_rows_Z)
+            The kernel values, in float64.
+        """
         self._check()
         X = self._rows(X)
         Z = X if Z is None else self._rows(Z)

@@ -15,13 +15,19 @@ class OnColumns(Kernel):
     Parameters
     ----------
     kernel : Kernel
-    columns : name, position, list of names or positions, or boolean mask
-        Names need a pandas or polars DataFrame. After `fit` on one, they also select from arrays
-        of its layout.
+        The kernel to apply to those columns.
+    columns : str, int, list of them, or boolean mask
+        The columns, by name or by position. Names need a pandas or polars DataFrame. After `fit`
+        on one, they also select from arrays of its layout.
+
+    See Also
+    --------
+    Overlap : A kernel for columns of categories.
+    Spectrum : A kernel for a column of strings.
 
     Examples
     --------
-    >>> from widemargin.kernels import Linear, Overlap
+    >>> from widemargin.kernels import Linear, OnColumns, Overlap
     >>> mixed = OnColumns(Linear(), [0]) + OnColumns(Overlap(), [1])
     >>> mixed([[2, "red"], [3, "blue"]])
     array([[ 5.,  6.],

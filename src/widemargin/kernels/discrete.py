@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.extmath import row_norms
 
+from widemargin._docstrings import documented
 from widemargin._runtime.sklearn_private import Interval
 from widemargin.kernels.base import POWER, Kernel, Term
 from widemargin.kernels.dot_product import dot_products
@@ -66,8 +67,13 @@ class Overlap(TokenKernel):
 
     Categories may be text or codes. A missing value (None, NaN, NA) is one more category.
 
+    See Also
+    --------
+    OnColumns : Joins it to a kernel on the numeric columns of a table.
+
     Examples
     --------
+    >>> from widemargin.kernels import Overlap
     >>> Overlap()([["red", "round"], ["red", "long"]])
     array([[1. , 0.5],
            [0.5, 1. ]])
@@ -77,14 +83,29 @@ class Overlap(TokenKernel):
         return (list(enumerate(row.tolist())) for row in table)
 
 
+@documented
 class Spectrum(TokenKernel):
     """k(x, z) = the cosine between two strings' counts of substrings of length k.
 
     X is a list of strings, or one column of them. A string shorter than k matches only itself,
     and a missing value counts as the empty string.
 
+    Parameters
+    ----------
+    k : int, default=3
+        The length of the substrings. It is at least 1.
+
+    See Also
+    --------
+    OnColumns : Picks the column of strings out of a table.
+
+    References
+    ----------
+    $leslie2002
+
     Examples
     --------
+    >>> from widemargin.kernels import Spectrum
     >>> Spectrum(k=2)(["GATTA"], ["ATTAC", "CCCC"])
     array([[0.75, 0.  ]])
     """

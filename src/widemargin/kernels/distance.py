@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.extmath import row_norms
 
+from widemargin._docstrings import documented
 from widemargin._runtime.sklearn_private import Options
 from widemargin.kernels.base import EXPONENTIAL, GAUSSIAN, NON_NEGATIVE, NumericKernel, Term
 from widemargin.kernels.dot_product import dot_products
@@ -63,11 +64,28 @@ class DistanceKernel(NumericKernel):
         raise NotImplementedError
 
 
+@documented
 class RBF(DistanceKernel):
-    """k(x, z) = exp(-gamma ‖x - z‖²). A Gaussian of width σ has gamma = 1 / 2σ².
+    """The Gaussian kernel: k(x, z) = exp(-gamma ‖x - z‖²).
+
+    A Gaussian of width σ has gamma = 1 / (2σ²).
+
+    Parameters
+    ----------
+    $distance.gamma
+
+    See Also
+    --------
+    Laplacian : Takes the distance without squaring it.
+    Mahalanobis : Measures the distance against the covariance of the rows.
+
+    References
+    ----------
+    $scholkopf2002
 
     Examples
     --------
+    >>> from widemargin.kernels import RBF
     >>> RBF(gamma=0.04)([[0, 0]], [[3, 4]]).round(4)
     array([[0.3679]])
     """
@@ -84,11 +102,28 @@ class RBF(DistanceKernel):
         return [Term(GAUSSIAN, 1.0, self.gamma)]
 
 
+@documented
 class Laplacian(DistanceKernel):
-    """k(x, z) = exp(-gamma ‖x - z‖), in the Euclidean norm or, with `norm=1`, scikit-learn's.
+    """The Laplacian kernel: k(x, z) = exp(-gamma ‖x - z‖).
+
+    Parameters
+    ----------
+    $distance.gamma
+    norm : {1, 2}, default=2
+        2 is the Euclidean distance. 1 is the sum of absolute differences, which scikit-learn's
+        `laplacian_kernel` uses.
+
+    See Also
+    --------
+    RBF : Squares the distance.
+
+    References
+    ----------
+    $scholkopf2002
 
     Examples
     --------
+    >>> from widemargin.kernels import Laplacian
     >>> Laplacian(gamma=0.2)([[0, 0]], [[3, 4]]).round(4)
     array([[0.3679]])
     """
@@ -113,13 +148,27 @@ class Laplacian(DistanceKernel):
         return [Term(EXPONENTIAL, 1.0, self.gamma)] if self.norm == 2 else None
 
 
+@documented
 class Chi2(NumericKernel):
     """k(x, z) = exp(-gamma Σ (xᵢ - zᵢ)² / (xᵢ + zᵢ)), for histograms and other counts.
 
     A bin that is empty in both rows adds nothing. Negative values are refused.
 
+    Parameters
+    ----------
+    $distance.gamma
+
+    See Also
+    --------
+    RBF : Takes any numbers, and counts a difference alike in small and large bins.
+
+    References
+    ----------
+    $zhang2007
+
     Examples
     --------
+    >>> from widemargin.kernels import Chi2
     >>> Chi2(gamma=1)([[3, 0, 1]], [[1, 0, 1]]).round(4)
     array([[0.3679]])
     """

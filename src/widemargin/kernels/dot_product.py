@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.utils.extmath import safe_sparse_dot
 
+from widemargin._docstrings import documented
 from widemargin._runtime.sklearn_private import Interval
 from widemargin.kernels.base import FINITE, NON_NEGATIVE, POWER, TANH, NumericKernel, Term
 from widemargin.kernels.rows import Rows, as_numbers, check_size, dense, same_width
@@ -28,10 +29,16 @@ class DotProductKernel(NumericKernel):
 
 
 class Linear(DotProductKernel):
-    """k(x, z) = x·z
+    """The linear kernel: k(x, z) = x·z.
+
+    See Also
+    --------
+    Polynomial : A power of the dot product.
+    LinearSVC : A linear classifier that keeps its weights and no support vectors.
 
     Examples
     --------
+    >>> from widemargin.kernels import Linear
     >>> Linear()([[1, 2]], [[3, 4]])
     array([[11.]])
     """
@@ -43,11 +50,30 @@ class Linear(DotProductKernel):
         return [Term(POWER)]
 
 
+@documented
 class Polynomial(DotProductKernel):
-    """k(x, z) = (gamma x·z + coef0)^degree
+    """The polynomial kernel: k(x, z) = (gamma x·z + coef0)^degree.
+
+    Parameters
+    ----------
+    degree : int, default=3
+        The power. It is at least 0.
+    $dot.gamma
+    coef0 : float, default=0.0
+        The constant term. A positive one brings in the products of lower degree. With a negative
+        one, this is in general no Mercer kernel.
+
+    See Also
+    --------
+    Linear : The dot product itself.
+
+    References
+    ----------
+    $scholkopf2002
 
     Examples
     --------
+    >>> from widemargin.kernels import Polynomial
     >>> Polynomial(degree=2, coef0=1)([[1, 2]], [[3, 4]])
     array([[144.]])
     """
@@ -69,8 +95,24 @@ class Polynomial(DotProductKernel):
         They are the weighted monomials, from the highest degree down. Degree 2 with
         `coef0=1` gives (x₁², √2 x₁x₂, x₂², √2 x₁, √2 x₂, 1), and `coef0=0` the first three.
 
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The rows to map.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_monomials)
+            The features of each row.
+
+        Raises
+        ------
+        ValueError
+            If `coef0` is negative, or the result would be too large.
+
         Examples
         --------
+        >>> from widemargin.kernels import Polynomial
         >>> Polynomial(degree=2, coef0=1).feature_map([[1, 2]]).round(3)
         array([[1.   , 2.828, 4.   , 1.414, 2.828, 1.   ]])
         """
@@ -98,11 +140,30 @@ class Polynomial(DotProductKernel):
         return [Term(POWER, 1.0, self.gamma, self.coef0, self.degree)]
 
 
+@documented
 class Sigmoid(DotProductKernel):
-    """k(x, z) = tanh(gamma x·z + coef0), which is not a Mercer kernel in general.
+    """The sigmoid kernel: k(x, z) = tanh(gamma x·z + coef0).
+
+    In general it is no Mercer kernel, so a fit reaches a stationary point that need not be the
+    optimum.
+
+    Parameters
+    ----------
+    $dot.gamma
+    coef0 : float, default=0.0
+        The constant term.
+
+    See Also
+    --------
+    check_mercer : Tests whether it is positive semidefinite on some rows.
+
+    References
+    ----------
+    $scholkopf2002
 
     Examples
     --------
+    >>> from widemargin.kernels import Sigmoid
     >>> Sigmoid(gamma=0.1, coef0=-1)([[1, 2]], [[3, 4]]).round(4)
     array([[0.0997]])
     """

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.utils import check_array
 from sklearn.utils.extmath import row_norms
 
+from widemargin._docstrings import documented
 from widemargin._runtime.sklearn_private import _check_sample_weight
 from widemargin.kernels.base import GAUSSIAN, NON_NEGATIVE, Term
 from widemargin.kernels.distance import LARGEST_ERROR, DistanceKernel, squared_distances
@@ -16,20 +17,31 @@ NEGLIGIBLE = 7.0  # a whitened distance, at which the kernel is 5e-22
 NUMBERS_AT_ONCE = 2**18
 
 
+@documented
 class Mahalanobis(DistanceKernel):
-    """k(x, z) = exp(-gamma (x - z)ᵀ A (x - z))
+    """The Gaussian kernel in a metric: k(x, z) = exp(-gamma (x - z)ᵀ A (x - z)).
 
     Parameters
     ----------
-    A : array of shape (n_features, n_features), optional
-        A positive semidefinite matrix. Left out, it is the inverse (or pseudo-inverse) of the
-        covariance of the rows given to `fit`, or of Z while the kernel is unfitted. The
-        covariance divides by the number of rows.
-    gamma : float, optional
-        The default is 1 when A is given, and otherwise 1 / n_features.
+    A : array-like of shape (n_features, n_features), default=None
+        A positive semidefinite matrix. None is the inverse (or pseudo-inverse) of the covariance
+        of the rows given to `fit`, or of Z while the kernel is unfitted. The covariance divides
+        by the number of rows.
+    gamma : float, default=None
+        The factor on the squared distance. None is 1 if A is given, and otherwise 1 / n_features.
+
+    See Also
+    --------
+    RBF : The same kernel where A is the identity.
+    Metric : Takes a root of A, such as one that a search has learnt.
+
+    References
+    ----------
+    $mahalanobis1936
 
     Examples
     --------
+    >>> from widemargin.kernels import Mahalanobis
     >>> Mahalanobis([[0.5, 0], [0, 0.125]])([[0, 0]], [[1, 2]]).round(4)
     array([[0.3679]])
     """

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from widemargin._docstrings import documented
 from widemargin.kernels.base import Kernel, checked_matrix, fit_kernel
 from widemargin.kernels.rows import as_rows, take
 
@@ -22,12 +23,24 @@ class MercerReport:
     ok : bool
         Whether the Gram matrix K is symmetric and positive semidefinite.
     symmetric : bool
+        Whether K is symmetric.
     min_eigenvalue : float
         The smallest eigenvalue of (K + Kᵀ) / 2.
-    witness : array of shape (n_rows,), or None when `ok`
-        A unit vector v with vᵀKv < 0 or, where only symmetry fails, with Kv ≠ Kᵀv.
+    witness : ndarray of shape (n_samples,) or None
+        A unit vector v with vᵀKv < 0 or, where only symmetry fails, with Kv ≠ Kᵀv. None when `ok`.
     n_rows : int
         How many rows were checked.
+
+    See Also
+    --------
+    check_mercer : Returns one.
+
+    Examples
+    --------
+    >>> from widemargin.kernels import Linear, check_mercer
+    >>> report = check_mercer(Linear(), [[1, 0], [0, 2]])
+    >>> bool(report), report.min_eigenvalue, report.n_rows
+    (True, 1.0, 2)
     """
 
     ok: bool
@@ -47,6 +60,7 @@ class MercerReport:
         )
 
 
+@documented
 def check_mercer(
     kernel: Callable[[Any, Any], Any], X: Any, *, tol: float = ROUNDING, max_rows: int = 2000
 ) -> MercerReport:
@@ -56,16 +70,31 @@ def check_mercer(
 
     Parameters
     ----------
-    kernel : Kernel, or a function of two sets of rows that returns their matrix
-    X : the rows
-    tol : float
+    kernel : Kernel or callable
+        A kernel object, or a function that takes two sets of rows and returns their matrix.
+    X : array-like, sparse matrix or DataFrame
+        The rows, in a form that the kernel takes.
+    tol : float, default=1e-10
         Departures below this share of the matrix's norm count as rounding.
-    max_rows : int
+    max_rows : int, default=2000
         Of more rows, a fixed random sample is checked, and the witness is zero on the rest.
+
+    Returns
+    -------
+    MercerReport
+        The verdict, the smallest eigenvalue and, on a failure, a vector that proves it.
+
+    See Also
+    --------
+    plot.gram_spectrum : Draws all the eigenvalues.
+
+    References
+    ----------
+    $mercer1909
 
     Examples
     --------
-    >>> from widemargin.kernels import Sigmoid
+    >>> from widemargin.kernels import Sigmoid, check_mercer
     >>> report = check_mercer(Sigmoid(), [[1.0], [2.0]])
     >>> report.ok, report.symmetric, round(report.min_eigenvalue, 4)
     (False, True, -0.0909)

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.extmath import row_norms
 
+from widemargin._docstrings import documented
 from widemargin._runtime.sklearn_private import StrOptions
 from widemargin.kernels.base import NON_NEGATIVE, Term
 from widemargin.kernels.distance import (
@@ -24,21 +25,32 @@ NEGLIGIBLE = 1e-20  # a kernel value
 NUMBERS_AT_ONCE = 2**18
 
 
+@documented
 class Metric(DistanceKernel):
-    """k(x, z) = exp(-gamma d²) or exp(-gamma d), where d = ‖(x - z) W‖
+    """A distance kernel after a linear map: k(x, z) = exp(-gamma d²) or exp(-gamma d).
 
-    The matrix of the metric is A = W Wᵀ. `SVCCV(learn_metric=True)` learns one.
+    The distance is d = ‖(x - z) W‖, so the matrix of the metric is A = W Wᵀ.
 
     Parameters
     ----------
-    W : array of shape (n_features,) or (n_features, rank)
+    W : array-like of shape (n_features,) or (n_features, rank)
         A factor for each feature, under which sparse rows stay sparse, or a matrix.
-    gamma : float, default=1.0
+    $distance.gamma
     shape : {"rbf", "laplacian"}, default="rbf"
-        Whether the distance is squared.
+        "rbf" squares the distance, and "laplacian" does not.
+
+    See Also
+    --------
+    SVCCV : Learns W under `learn_metric=True`.
+    Mahalanobis : Takes A itself, or learns it from the covariance of the rows.
+
+    References
+    ----------
+    $radhakrishnan2024
 
     Examples
     --------
+    >>> from widemargin.kernels import Metric
     >>> Metric([3, 0, 1], gamma=0.2, shape="laplacian")([[0, 0, 0]], [[1, 9, 4]]).round(4)
     array([[0.3679]])
     """

@@ -10,11 +10,13 @@ except ImportError as error:
         "widemargin.lagrange needs SymPy: pip install 'widemargin[lagrange]'"
     ) from error
 
+from widemargin._docstrings import documented
 from widemargin.lagrange import cases, program, report
 
 __all__ = ["solve"]
 
 
+@documented
 def solve(objective: Any, equalities: Any = (), inequalities: Any = ()) -> report.Solution:
     """Minimise a SymPy expression over all of its symbols, and show the working.
 
@@ -24,23 +26,33 @@ def solve(objective: Any, equalities: Any = (), inequalities: Any = ()) -> repor
     Parameters
     ----------
     objective : SymPy expression
-    equalities : sequence of `Eq(a, b)`, or of expressions that must be 0
-    inequalities : sequence of `a <= b` or `a >= b`, or of expressions that must be at most 0
-        At most 12, which make 4,096 cases.
+        The function f to minimise. Each of its symbols is a real variable.
+    equalities : sequence, default=()
+        Each is an `Eq(a, b)`, or an expression that must be 0.
+    inequalities : sequence, default=()
+        Each is `a <= b`, `a >= b`, or an expression that must be at most 0. There may be 12,
+        which make 4,096 cases.
 
     Returns
     -------
     Solution
-        With `minimum`, its `points`, and all `cases`. It prints as a table.
+        The `minimum`, its `points`, and all `cases`. It prints as a table.
+
+    See Also
+    --------
+    SVC : Solves the same conditions numerically, for the widest margin.
+
+    References
+    ----------
+    $boyd2004
 
     Examples
     --------
     >>> from sympy.abc import x, y
-    >>> solution = solve((x - 1) ** 2 + (y - 3) ** 2, inequalities=[x + y <= 2, y >= x])
+    >>> from widemargin import lagrange
+    >>> solution = lagrange.solve((x - 1) ** 2 + (y - 3) ** 2, inequalities=[x + y <= 2, y >= x])
     >>> solution.minimum, solution.points
     (2, [{x: 0, y: 2}])
-    >>> [case.reasons for case in solution.cases if not case.valid][0]
-    ('breaks constraint 1',)
     """
     stated = program.parse(objective, equalities, inequalities)
     optional = range(stated.equalities, len(stated.constraints))

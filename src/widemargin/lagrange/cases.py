@@ -27,12 +27,31 @@ class Case:
         The numbers, from 1 as printed, of the inequalities that are held as equalities.
     reasons : tuple of str
         Why the case is rejected. Empty when it is `valid`.
-    point : dict from symbol to value, or None if the equations have no real solution
-    multipliers : tuple, with the equalities' first, or None
-    value : the objective at `point`, or None
-    family : dict from symbol to expression
-        Where the equations have infinitely many solutions, all of them; `point` is one.
+    point : dict or None
+        The value of each symbol. None if the equations have no real solution.
+    multipliers : tuple or None
+        The multiplier of each constraint, with those of the equalities first.
+    value : SymPy number or None
+        The objective at `point`.
+    family : dict
+        Where the equations have infinitely many solutions, an expression for each symbol that
+        gives all of them. `point` is then one of those.
     local_maximum : bool
+        Whether the point meets the conditions, but was found to be a local maximum.
+    valid : bool
+        Whether the point meets all of the KKT conditions.
+
+    See Also
+    --------
+    lagrange.solve : Lists the cases in its solution.
+
+    Examples
+    --------
+    >>> from sympy.abc import x
+    >>> from widemargin import lagrange
+    >>> free, held = lagrange.solve(x**2, inequalities=[x >= 1]).cases
+    >>> free.reasons, held.valid, held.multipliers
+    (('breaks constraint 1',), True, (2,))
     """
 
     active: tuple[int, ...]

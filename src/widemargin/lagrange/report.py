@@ -18,19 +18,33 @@ Printer = Callable[[Expr], str]
 
 @dataclass(frozen=True, repr=False)
 class Solution:
-    """What `solve` found.
+    """What `solve` found. It prints as a table of the cases, and a notebook shows it in LaTeX.
 
     Attributes
     ----------
-    minimum : SymPy number, or None
+    minimum : SymPy number or None
         The lowest value at a valid case. None if there is no valid case, or if a feasible
         point is found that beats them all.
-    points : list of dict from symbol to value
-        Where the minimum is reached.
+    points : list of dict
+        Where the minimum is reached. Each maps the symbols to their values.
     cases : list of Case
+        Every case that was tried, valid or not.
     lagrangian : SymPy expression
+        f + Σ λᵢgᵢ, with the constraints numbered as they are printed.
     conclusion : str
         How far the minimum is proved, or why there is none.
+
+    See Also
+    --------
+    lagrange.solve : Returns one.
+
+    Examples
+    --------
+    >>> from sympy.abc import x
+    >>> from widemargin import lagrange
+    >>> solution = lagrange.solve(x**2, inequalities=[x >= 1])
+    >>> solution.minimum, solution.conclusion
+    (1, 'The problem is convex, so this minimum is global.')
     """
 
     minimum: Expr

@@ -22,7 +22,25 @@ ROUNDING = 1e-14  # relative; a value this near a bound is on it, and a sum this
 
 
 class NotSeparableError(ValueError):
-    """A hard margin was asked for, and the classes cannot be separated."""
+    """A hard margin was asked for, and the classes cannot be separated.
+
+    `SVC`, `SVR` and `LPClassifier` raise it under `C=numpy.inf`. For `SVR` it means that no tube
+    holds every row. A finite C always has a solution. It is a `ValueError`.
+
+    See Also
+    --------
+    SVC : Has a hard margin under `C=numpy.inf`.
+    LPClassifier : Demands separation by default.
+
+    Examples
+    --------
+    >>> from widemargin import SVC, NotSeparableError
+    >>> try:
+    ...     SVC(kernel="linear", C=float("inf")).fit([[0], [1], [2]], ["a", "b", "a"])
+    ... except NotSeparableError:
+    ...     print("No line separates these classes.")
+    No line separates these classes.
+    """
 
     __module__ = "widemargin"
 

@@ -18,6 +18,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, TransformerTags
 from sklearn.utils.validation import check_is_fitted
 
+from widemargin._docstrings import documented
 from widemargin.estimators.rollback import all_or_nothing
 from widemargin.models.centres import sample_for_background, summary
 from widemargin.tables.arguments import dataset_of, in_python
@@ -40,6 +41,7 @@ def _also(name: str) -> Any:
     return property(lambda self: getattr(self, name), lambda self, new: setattr(self, name, new))
 
 
+@documented
 @dataclass(kw_only=True, eq=False, repr=False)
 class TableModel(BaseEstimator):
     kernel: str | None = None
@@ -75,16 +77,24 @@ class TableModel(BaseEstimator):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
         """Read and prepare the columns, search for what was not given, and fit on every row.
 
+        A str for `y`, `sample_weight` or `groups` names a column of X. That column is then no
+        feature, nor is it if it is given as a Series.
+
         Parameters
         ----------
-        X : pandas or polars DataFrame, array or sparse matrix
-        y : str or array of shape (n_rows,)
+        X : DataFrame, array or sparse matrix
+            The training table. A DataFrame may be from pandas or from polars.
+        y : str or array-like of shape (n_samples,), default=None
             The target. Rows without one are left out. An outlier detector does not use it.
-        sample_weight : str or array of shape (n_rows,), optional
-        groups : str or array of shape (n_rows,), optional
+        sample_weight : str or array-like of shape (n_samples,), default=None
+            The weight of each row. None gives each a weight of 1.
+        groups : str or array-like of shape (n_samples,), default=None
             Rows of one group, such as a patient's visits, are always held out together.
 
-        A str names a column of X. That column is then no feature, nor is it if given as a Series.
+        Returns
+        -------
+        self
+            The fitted model.
         """
         notices: list[str] = []
         arguments = {"target": y, "weight": sample_weight, "group": groups}
@@ -101,15 +111,32 @@ class TableModel(BaseEstimator):
         return self
 
     def transform(self, X: Any) -> Any:
-        """The features that `estimator_` sees."""
+        """Turn rows into the features that `estimator_` sees.
+
+        Parameters
+        ----------
+        $table.X
+
+        Returns
+        -------
+        ndarray or sparse matrix
+            The prepared and scaled features, with a row for each row of X.
+        """
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
         return self.preparation_.transform(X)
 
     def predict(self, X: Any) -> Array:
-        """A class, a value in the target's units, or -1 for an outlier and 1 otherwise.
+        """Predict the answer for each row.
 
-        X is a frame whose columns are matched by name, one row as a dict or a Series, or an array.
+        Parameters
+        ----------
+        $table.X
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            A class, a value in the target's units, or -1 for an outlier and 1 for an inlier.
         """
         return self._from_features(self.transform(X))
 

@@ -8,6 +8,7 @@ import pandas as pd
 from sklearn.base import ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 
+from widemargin._docstrings import documented
 from widemargin.tables.base import TableModel
 from widemargin.tables.dataset import Dataset
 from widemargin.tables.preparation import Preparation
@@ -26,92 +27,71 @@ def _has_probabilities(model: "TableClassifier") -> bool:
     return model.probability
 
 
+@documented
 @dataclass(kw_only=True, eq=False, repr=False)
 class TableClassifier(ClassifierMixin, TableModel):
     """A classifier for a table as it is: numbers, dates, categories, text and missing values.
 
-    It is the model that `widemargin train` makes, and its parameters are that command's options.
+    It prepares and scales the columns, searches for C and gamma unless they are given, and trains
+    an `SVC`. It is the model that `widemargin train` makes, and its parameters are that command's
+    options.
 
     Parameters
     ----------
-    C, gamma : float, default=None
-        As in `SVC`, on the scaled features. None is searched. An infinite C is a hard margin.
-    kernel : str, default=None
-        "rbf", "linear", "poly", "sigmoid", "laplacian", "chi2", "mahalanobis", "overlap" (every
-        column is a category) or "spectrum" (a column of sequences). None is "rbf", or "linear"
-        for a table of text alone. "auto" chooses the scaling, the kernel and its metric by
-        cross-validation, which takes a few times as long and is often more accurate.
-    degree, coef0, kmer : default=None
-        Of the polynomial kernel; of that and the sigmoid; of the spectrum kernel.
+    $table.kernel $table.gamma $table.degree $table.coef0 $table.kmer $table.scale $table.ignore
+    $table.categorical $table.numeric $table.text $table.missing $table.decimal $table.day_first
+    $table.folds $table.max_time $n_jobs $device $table.random_state $verbose
+    C : float, default=None
+        The price of slack. None searches for it, and an infinite C is a hard margin.
     scoring : str, default=None
         What the search aims at: "accuracy", "balanced_accuracy", "precision", "recall", "f1",
         "macro_f1", "f1_weighted", "matthews_corrcoef", "roc_auc", "average_precision", "log_loss"
-        or "brier". None is "roc_auc" with a `threshold`, "balanced_accuracy" with balanced class
-        weights, and otherwise "accuracy".
+        or "brier"; the last two need `probability=True`. None is "roc_auc" with a `threshold`,
+        "balanced_accuracy" with balanced class weights, and otherwise "accuracy".
     positive : label, default=None
         The class that `scoring` and `threshold` speak of. None is the second of two.
     threshold : float or str, default=None
         For two classes: predict `positive` where its probability is at least this or, without
         probabilities, its score. A goal such as "recall=0.9", "precision=0.8" or
         "specificity=0.95" is met on held-out rows.
-    probability : bool, default=False
-        Calibrate class probabilities.
-    class_weight : "balanced" or dict, default=None
-    slack_power, multi_class : default=None
-        As in `SVC`.
+    $probability $class_weight
+    slack_power : float, default=None
+        The power to which the primal raises each row's slack, which is at least 1. None is 1.
+    multi_class : {"ovo", "ovr"}, default=None
+        A classifier for each pair of classes, or for each class against the rest. None is "ovo",
+        or "ovr" with `rank`.
     rank : int, default=None
-        Fit a `NystromSVC` with so many landmarks, for very many rows.
-    scale : {"standard", "power", "range", "maxabs", "none"}, default=None
-        How numbers and dates are scaled. None is "standard", or "maxabs" where zeros must stay.
-        "power" first draws in the long tail of a skewed column.
-    ignore, categorical, numeric, text : str or list of str, default=None
-        The columns to leave out, and those to read as categories, as numbers or as free text.
-        The kind of any other column is inferred.
-    missing : str or list of str, default=None
-        Cells that mean no value, besides None, NaN, "NA" and the like.
-    decimal : {".", ","}, default=None
-    day_first : bool, default=None
-        How cells of text spell numbers and dates, where the table does not show it.
-    folds : int, default=None
-        The folds of the search and of held-out rows. None is 5.
-    max_time : float, default=None
-        Seconds for the search, again for the fit, and again for held-out rows.
-    random_state : int, default=0
-        Seeds the folds and samples. None acts as 0.
-    n_jobs, device, verbose
-        As in `SVC`.
+        Fits a `NystromSVC` on so many landmarks, for very many rows. None fits the exact model.
 
     Attributes
     ----------
     estimator_ : SVC or NystromSVC
-        Fitted on the features that `transform` gives.
-    preparation_ : Preparation
-        How each of its `columns` becomes features.
-    classes_ : ndarray
+        The model that was fitted on the features that `transform` gives.
+    $classes_
     labels_ : tuple of str
         How the training table spelled each of `classes_`.
     positive_ : label or None
         The positive class, if there is one.
     threshold_ : float or None
         The number that `threshold` came to.
-    target_ : str or None
-        The name of the predicted column.
-    certificate_ : Certificate
-        That of `estimator_`.
-    background_, background_weights_ : ndarray
-        The features of up to 50 training rows that stand for all, with which `shapley` compares.
-    agreement_ : float
-        After `compress`, in place of the certificate: that of `estimator_`.
-    training_ : dict
-        Plain facts, such as `rows` and, after a search, `cv_metric` and `cv_score`. With
-        `kernel="auto"`, `tried` lists the steps and `relevance` gives each column's share.
-    notices_ : list of str
-        What `fit` left out or assumed. A reason to distrust a score is also a warning.
-    feature_names_in_, n_features_in_
-        The training table's columns, without the target.
+    $table.preparation_ $table.target_ $table.certificate_ $table.training_ $table.notices_
+    $table.background_ $table.background_weights_ $table.agreement_ $unscaled.target_offset_
+    $unscaled.target_scale_ $table.n_features_in_ $table.feature_names_in_
+
+    See Also
+    --------
+    TableRegressor : Predicts a quantity from a table.
+    SVCCV : The search alone, for rows of scaled numbers.
+    shapley : Says how much each column moved a row's score.
+
+    References
+    ----------
+    $hsu2003
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> from widemargin import TableClassifier
     >>> table = pd.DataFrame({"age": [25, 31, None, 58, 64, 70], "smokes": [*"nnnyyy"]})
     >>> model = TableClassifier(C=1, gamma=0.5).fit(table, ["well"] * 3 + ["ill"] * 3)
     >>> model.predict({"age": 61, "smokes": "y"}).item()
@@ -131,12 +111,25 @@ class TableClassifier(ClassifierMixin, TableModel):
     task: ClassVar[Task] = "classification"
 
     def decision_function(self, X: Any) -> Array:
-        """The signed scores. With two classes, a positive one speaks for the second."""
+        """Compute the signed scores of each row. A `threshold` does not move them.
+
+        Parameters
+        ----------
+        $table.X
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) or (n_samples, n_classes)
+            With two classes, one score, which is positive for `classes_[1]`. With more, one each.
+        """
         return self._decision(self.transform(X))
 
     @available_if(_has_probabilities)
     def predict_proba(self, X: Any) -> Array:
-        """The probability of each class, in the order of `classes_`. Needs `probability=True`."""
+        """Estimate the probability of each class. It needs `probability=True`.
+
+        $table.predict_proba
+        """
         features = self.transform(X)
         return self.estimator_.predict_proba(features)
 

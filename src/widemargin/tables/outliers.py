@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import OutlierMixin
 
+from widemargin._docstrings import documented
 from widemargin.tables.base import ENOUGH_HELD_OUT, TableModel
 from widemargin.tables.dataset import Dataset
 from widemargin.tables.preparation import Preparation
@@ -20,6 +21,7 @@ ENOUGH_FLAGGED = 100
 NO_LIKENESS = 1e-9
 
 
+@documented
 @dataclass(kw_only=True, eq=False, repr=False)
 class TableOutlierDetector(OutlierMixin, TableModel):
     """Flags the rows of a table that are unlike its training rows.
@@ -30,28 +32,42 @@ class TableOutlierDetector(OutlierMixin, TableModel):
 
     Parameters
     ----------
+    $table.kernel
+    gamma : float, default=None
+        The kernel's gamma, on the scaled features. Nothing is searched: None is "scale" for the
+        "rbf", "poly" and "sigmoid" kernels, and for any other the default of its class.
+    $table.degree $table.coef0 $table.kmer $table.scale $table.ignore $table.categorical
+    $table.numeric $table.text $table.missing $table.decimal $table.day_first $table.folds
+    $table.max_time $n_jobs $device $table.random_state $verbose
     nu : float, default=0.05
         The share of new, normal rows to flag.
-    gamma : float, default=None
-        None is "scale", as in `OneClassSVM`. Nothing is searched.
-    kernel, degree, coef0, kmer, scale, ignore, categorical, numeric, text, missing, decimal, \
-day_first, folds, max_time, random_state, n_jobs, device, verbose
-        As in `TableClassifier`.
 
     Attributes
     ----------
     estimator_ : OneClassSVM
+        The model that was fitted on the features that `transform` gives.
     threshold_ : float
         The decision function of `estimator_` below which a row is an outlier.
     offset_ : float
         `score_samples` minus `decision_function`.
-    preparation_, target_, certificate_, training_, notices_, feature_names_in_, n_features_in_, \
-background_, background_weights_, agreement_
-        As in `TableClassifier`.
+    $table.preparation_ $table.target_ $table.certificate_ $table.training_ $table.notices_
+    $table.background_ $table.background_weights_ $table.agreement_ $unscaled.target_offset_
+    $unscaled.target_scale_ $classless.labels_ $table.n_features_in_ $table.feature_names_in_
+
+    See Also
+    --------
+    OneClassSVM : The detector alone, for rows of scaled numbers.
+    shapley : Says which columns made a row unusual.
+
+    References
+    ----------
+    $scholkopf2001
 
     Examples
     --------
+    >>> import numpy as np
     >>> import pandas as pd
+    >>> from widemargin import TableOutlierDetector
     >>> random = np.random.default_rng(0)
     >>> readings = pd.DataFrame(random.normal([20, 50], 2, (200, 2)), columns=["heat", "damp"])
     >>> model = TableOutlierDetector().fit(readings)
@@ -64,11 +80,17 @@ background_, background_weights_, agreement_
     task: ClassVar[Task] = "outliers"
 
     def decision_function(self, X: Any) -> Array:
-        """Negative for an outlier."""
+        """Compute each row's signed score, which is negative for an outlier.
+
+        $table.score
+        """
         return self._decision(self.transform(X))
 
     def score_samples(self, X: Any) -> Array:
-        """The lower, the more unusual."""
+        """Score each row: the lower, the more unusual. It is `decision_function` plus `offset_`.
+
+        $table.score
+        """
         return self.decision_function(X) + self.offset_
 
     @property

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import RegressorMixin
 
+from widemargin._docstrings import documented
 from widemargin.tables.base import ENOUGH_HELD_OUT, TableModel
 from widemargin.tables.dataset import Dataset
 from widemargin.tables.preparation import Preparation
@@ -19,37 +20,60 @@ from widemargin.tables.thresholds import evenly_weighted
 Array = np.ndarray
 
 
+@documented
 @dataclass(kw_only=True, eq=False, repr=False)
 class TableRegressor(RegressorMixin, TableModel):
     """A regression on a table as it is, with prediction intervals.
 
-    It is the model that `widemargin train` makes, and its parameters are that command's options.
+    It prepares and scales the columns and the target, searches for C, gamma and epsilon unless
+    they are given, and trains an `SVR`. It is the model that `widemargin train` makes, and its
+    parameters are that command's options.
 
     Parameters
     ----------
+    $table.kernel $table.gamma $table.degree $table.coef0 $table.kmer $table.scale $table.ignore
+    $table.categorical $table.numeric $table.text $table.missing $table.decimal $table.day_first
+    $table.folds $table.max_time $n_jobs $device $table.random_state $verbose
+    C : float, default=None
+        The price of each unit of error beyond `epsilon`, on the scaled target. None searches.
     epsilon : float, default=None
         The error that costs nothing, in the target's units. None is searched along with C or
         gamma, and is otherwise 0.1 on the scaled target.
     scoring : {"r2", "mae", "rmse", "mape"}, default=None
         What the search aims at. None is "r2".
-    C, gamma, kernel, degree, coef0, kmer, rank, scale, ignore, categorical, numeric, text, \
-missing, decimal, day_first, folds, max_time, random_state, n_jobs, device, verbose
-        As in `TableClassifier`.
+    rank : int, default=None
+        Fits a `NystromSVR` on so many landmarks, for very many rows. None fits the exact model.
 
     Attributes
     ----------
     estimator_ : SVR or NystromSVR
-    target_offset_, target_scale_ : float
-        The prediction is that of `estimator_`, times the scale, plus the offset.
+        The model that was fitted on the features that `transform` gives, and the scaled target.
+    target_offset_ : float
+        The mean of the target, or 0 where nothing is scaled.
+    target_scale_ : float
+        The target's standard deviation, or 1 where nothing is scaled. A prediction is that of
+        `estimator_`, times this scale, plus the offset.
     residuals_ : ndarray
-        The sizes of the errors on held-out rows, ascending. Of many rows, 2,000 quantiles.
-    preparation_, target_, certificate_, training_, notices_, feature_names_in_, n_features_in_, \
-background_, background_weights_, agreement_
-        As in `TableClassifier`.
+        The sizes of the errors on held-out rows, ascending. Of many rows, 2,000 quantiles are kept.
+    $table.preparation_ $table.target_ $table.certificate_ $table.training_ $table.notices_
+    $table.background_ $table.background_weights_ $table.agreement_ $classless.labels_
+    $table.n_features_in_ $table.feature_names_in_
+
+    See Also
+    --------
+    TableClassifier : Predicts a class from a table.
+    SVRCV : The search alone, for rows of scaled numbers.
+    shapley : Says how much each column moved a row's prediction.
+
+    References
+    ----------
+    $smola2004 $lei2018
 
     Examples
     --------
+    >>> import numpy as np
     >>> import pandas as pd
+    >>> from widemargin import TableRegressor
     >>> random = np.random.default_rng(0)
     >>> flats = pd.DataFrame({"area": random.uniform(30, 90, 200)})
     >>> flats["rent"] = 10 * flats["area"] + random.normal(0, 60, 200)
@@ -66,15 +90,26 @@ background_, background_weights_, agreement_
     task: ClassVar[Task] = "regression"
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Array:
-        """Bounds that hold the true value for a share `coverage` of rows like the training rows.
+        """Give bounds that hold the true value for a stated share of rows like the training rows.
 
         They are conformal: the prediction, give or take a quantile of `residuals_`. The share
         holds over all rows together, and not for each kind of row.
 
+        Parameters
+        ----------
+        $table.X
+        coverage : float, default=0.9
+            The share of true values that the bounds should hold. It lies between 0 and 1.
+
         Returns
         -------
-        ndarray of shape (n_rows, 2)
+        ndarray of shape (n_samples, 2)
             The lower and the upper bound.
+
+        Raises
+        ------
+        ValueError
+            If too few rows were held out to reach that coverage.
         """
         return self.predict(X)[:, None] + self._half_width(coverage) * np.array([-1, 1])
 

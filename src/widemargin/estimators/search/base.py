@@ -14,6 +14,7 @@ from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, check_cv
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from widemargin._docstrings import documented
 from widemargin._runtime.threads import own_threads
 from widemargin.estimators.base import KernelSVM
 from widemargin.estimators.dask_input import cluster_of, refusal
@@ -44,6 +45,7 @@ MOST_CELLS = 50_000_000  # folds times rows: the search keeps a few arrays of th
 SHARED = ("kernel", "degree", "coef0", "tol", "cache_size", "verbose", "n_jobs", "max_time")
 
 
+@documented
 class BaseSearch(BaseEstimator):
     """A fitted attribute that the search lacks is read from `best_estimator_`."""
 
@@ -66,8 +68,21 @@ class BaseSearch(BaseEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Search, then train the best model on all of X and y.
 
-        Weights count in training and in the scores. `groups` go to the splitter; with a number
-        for `cv`, they ask for folds that keep each group whole.
+        Parameters
+        ----------
+        $fit.X
+        y : array-like of shape (n_samples,)
+            The class or the target of each row.
+        sample_weight : array-like of shape (n_samples,), default=None
+            The weight of each row, which counts both in training and in the scores.
+        groups : array-like of shape (n_samples,), default=None
+            The group of each row, for the splitter. Where `cv` is a number or None, the folds
+            then keep each group whole.
+
+        Returns
+        -------
+        self
+            The fitted search.
         """
         self._validate_params()
         if cluster_of(X):
@@ -116,24 +131,40 @@ class BaseSearch(BaseEstimator):
         return self
 
     def predict(self, X: Any) -> Array:
-        """The predictions of the refitted model."""
+        """Predict with `best_estimator_`.
+
+        Parameters
+        ----------
+        $X
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The predicted class or target of each row.
+        """
         return self._fitted.predict(X)
 
     def explain(self, X: Any, top: int | None = 10) -> "pd.DataFrame":
-        """The support vectors that drive each score of the refitted model; see `SVC.explain`."""
+        """List the support vectors that drive each score of `best_estimator_`.
+
+        $explain
+        """
         return self._fitted.explain(X, top)
 
     @property
     def best_params_(self) -> dict[str, float]:
+        """The chosen values, by the names of their parameters."""
         check_is_fitted(self)
         return dict(self.cv_results_["params"][self.best_index_])
 
     @property
     def C_(self) -> float:
+        """The chosen C."""
         return self.best_params_["C"]
 
     @property
     def gamma_(self) -> float | None:
+        """The chosen gamma, or None if none was searched."""
         return self.best_params_.get("gamma")
 
     def __getattr__(self, name: str) -> Any:

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.metaestimators import available_if
 
+from widemargin._docstrings import documented
 from widemargin.estimators.search.base import BaseSearch, checked_values
 from widemargin.estimators.svc import SVC
 from widemargin.estimators.svc_base import wants_probability
@@ -18,59 +19,51 @@ from widemargin.search.tasks import Classification, Fold, Regression, Task
 Array = np.ndarray
 
 
+@documented
 class SVCCV(ClassifierMixin, BaseSearch):
-    """`SVC` with C and gamma chosen by cross-validation, for the price of a few fits.
+    """`SVC` with C and gamma chosen by cross-validation.
+
+    The folds and the values of C share kernel values and solutions, so the search is much faster
+    than a grid of separate fits. It does not scale the columns: put a scaler before it.
 
     Parameters
     ----------
-    Cs, gammas : list of float, default=None
-        The values to try. A parameter left at None is searched adaptively, over powers of two.
-        A kernel object is searched through its `gamma`; a kernel with none searches C alone.
+    $search.Cs $search.gammas
     cv : int, splitter or iterable of (train, test), default=None
-        As in scikit-learn: None is five stratified folds, not shuffled.
+        The folds, as in scikit-learn. None is five stratified folds, which are not shuffled.
     scoring : str or callable, default=None
-        Any scikit-learn scorer. None is accuracy.
-    learn_metric : bool, default=False
-        Learn how much each feature, or each direction, counts in the distance of the "rbf" or
-        "laplacian" kernel. Where cross-validation shows a gain, the model's kernel is a `Metric`.
-    max_time : float, default=None
-        Seconds after which the search ends with its best point so far. The final fit has the
-        same limit again.
-    verbose : bool, default=False
-        Show the progress and the best point on stderr.
-    random_state : int, RandomState or None, default=None
-        Seeds the subsamples of large data (None acts as 0), and the folds of `probability=True`.
-    kernel, degree, coef0, class_weight, probability, multi_class, slack_power, tol, cache_size, \
-n_jobs, device
-        As in `SVC`.
+        The score to maximise, which may be any scikit-learn scorer. None is accuracy.
+    $kernel $degree $coef0 $class_weight $probability $multi_class $slack_power $tol $cache_size
+    $n_jobs $search.verbose $search.max_time $search.random_state $device $search.learn_metric
 
     Attributes
     ----------
-    C_, gamma_ : float
-        The chosen values; `gamma_` is None for a kernel without one.
-    best_score_ : float
-        Their mean score on the held-out rows.
-    cv_results_ : dict
-        A column for each key and a row for each point that was tried; it loads into pandas.
+    $search.C_ $search.gamma_ $search.best_params_ $search.best_score_ $search.best_index_
+    $search.cv_results_ $search.n_splits_ $search.relevance_ $search.steps_
     best_estimator_ : SVC
-        Trained on all rows. Its attributes, such as `certificate_`, are this object's too.
-    relevance_ : ndarray of shape (n_features,)
-        With `learn_metric`: each feature's share of the model's squared slopes.
-    steps_ : list of dict
-        With `learn_metric`: each `step` that was tried, its `score`, its `gain` over the best one
-        before it, and whether it was `kept`.
-    best_params_, best_index_, n_splits_
-        As in scikit-learn's GridSearchCV.
+        The chosen model, trained on all rows. The attributes below are read from it.
+    $certificate_ $classes_ $class_weight_ $support_ $support_vectors_ $classes.n_support_
+    $classes.dual_coef_ $classes.coef_ $classes.intercept_ $margin_ $probA_ $probB_
+    $classes.n_iter_ $fit_status_ $shape_fit_ $n_features_in_ $feature_names_in_
+
+    See Also
+    --------
+    SVC : The model that is tuned.
+    plot.search_map : Draws the scores of the points that were tried.
+    TableClassifier : Also prepares and scales the columns of a table.
+
+    References
+    ----------
+    $hsu2003 $radhakrishnan2024
 
     Examples
     --------
     >>> from sklearn.datasets import load_iris
+    >>> from widemargin import SVCCV
     >>> X, y = load_iris(return_X_y=True)
     >>> search = SVCCV(Cs=[0.01, 1, 100], gammas=[0.001, 0.1]).fit(X, y)
     >>> search.C_, search.gamma_, round(search.best_score_, 2)
     (1.0, 0.1, 0.98)
-    >>> SVCCV().fit(X, y).certificate_.converged
-    True
     """
 
     _parameter_constraints: ClassVar[dict[str, list]] = {
@@ -126,25 +119,40 @@ n_jobs, device
         self.learn_metric = learn_metric
 
     def decision_function(self, X: Any) -> Array:
-        """The signed scores of the refitted model."""
+        """Compute the signed scores of `best_estimator_`.
+
+        $classifier.decision_function
+        """
         return self._fitted.decision_function(X)
 
     @available_if(wants_probability)
     def predict_proba(self, X: Any) -> Array:
-        """The probability of each class, in the order of `classes_`. Needs `probability=True`."""
+        """Estimate the probability of each class. It needs `probability=True`.
+
+        $predict_proba
+        """
         return self._fitted.predict_proba(X)
 
     @available_if(wants_probability)
     def predict_log_proba(self, X: Any) -> Array:
-        """The logarithm of `predict_proba`."""
+        """Compute the logarithm of `predict_proba`.
+
+        $predict_proba
+        """
         return self._fitted.predict_log_proba(X)
 
     def ambiguous(self, X: Any) -> Array:
-        """The rows that the refitted model cannot settle; see `SVC.ambiguous`."""
+        """Mark the rows that the multiclass strategy of `best_estimator_` cannot settle.
+
+        $ambiguous
+        """
         return self._fitted.ambiguous(X)
 
     def slack(self, X: Any, y: Any) -> Array:
-        """How far each row falls short of the refitted model's margin; see `SVC.slack`."""
+        """Compute how far each row falls short of the margin of `best_estimator_`.
+
+        $slack
+        """
         return self._fitted.slack(X, y)
 
     def _task(self, y: Array, weight: Array, folds: Callable[[], list[Fold]]) -> tuple[Task, Array]:
@@ -157,30 +165,56 @@ n_jobs, device
         return Classification(*common, scheme, by_class, float(self.slack_power)), labels.classes
 
 
+@documented
 class SVRCV(RegressorMixin, BaseSearch):
     """`SVR` with C, gamma and epsilon chosen by cross-validation.
 
+    It finds the units of X and y by itself. It does not scale the columns against each other:
+    put a scaler before it.
+
     Parameters
     ----------
+    $search.Cs $search.gammas
     epsilons : list of float, default=None
         The half-widths of the tube to try, in the units of y. None searches adaptively.
-    Cs, gammas, cv, scoring, kernel, degree, coef0, tol, cache_size, n_jobs, verbose, max_time, \
-random_state, device, learn_metric
-        As in `SVCCV`. The default folds are not stratified, and the default score is R².
+    cv : int, splitter or iterable of (train, test), default=None
+        The folds, as in scikit-learn. None is five folds, which are not shuffled: pass a
+        shuffling splitter if the rows are sorted.
+    scoring : str or callable, default=None
+        The score to maximise, which may be any scikit-learn scorer. None is R².
+    $kernel $degree $coef0 $regression.tol $cache_size $n_jobs $search.verbose $search.max_time
+    $search.random_state $device $search.learn_metric
 
     Attributes
     ----------
+    $search.C_ $search.gamma_
     epsilon_ : float
-    C_, gamma_, best_score_, cv_results_, best_estimator_, best_params_, best_index_, n_splits_, \
-relevance_, steps_
-        As in `SVCCV`.
+        The chosen epsilon.
+    $search.best_params_ $search.best_score_ $search.best_index_ $search.cv_results_
+    $search.n_splits_ $search.relevance_ $search.steps_
+    best_estimator_ : SVR
+        The chosen model, trained on all rows. The attributes below are read from it.
+    $certificate_ $support_ $support_vectors_ $n_support_ $dual_coef_ $coef_ $intercept_ $n_iter_
+    $fit_status_ $shape_fit_ $n_features_in_ $feature_names_in_
+
+    See Also
+    --------
+    SVR : The model that is tuned.
+    plot.search_map : Draws the scores of the points that were tried.
+    TableRegressor : Also prepares and scales the columns of a table.
+
+    References
+    ----------
+    $smola2004 $radhakrishnan2024
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from widemargin import SVRCV
     >>> X = np.random.default_rng(0).uniform(0, 6, (80, 1))
-    >>> search = SVRCV().fit(X, np.sin(X[:, 0]))
-    >>> search.best_score_ > 0.99, search.predict([[np.pi / 2]]).round(1).item()
-    (True, 1.0)
+    >>> search = SVRCV(Cs=[0.01, 10], gammas=[0.5], epsilons=[0.01, 0.5]).fit(X, np.sin(X[:, 0]))
+    >>> search.C_, search.epsilon_, search.predict([[np.pi / 2]]).round(1)
+    (10.0, 0.01, array([1.]))
     """
 
     _parameter_constraints: ClassVar[dict[str, list]] = {
@@ -229,6 +263,7 @@ relevance_, steps_
 
     @property
     def epsilon_(self) -> float:
+        """The chosen epsilon."""
         return self.best_params_["epsilon"]
 
     def _task(self, y: Array, weight: Array, folds: Callable[[], list[Fold]]) -> tuple[Task, None]:

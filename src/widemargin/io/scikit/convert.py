@@ -9,53 +9,59 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 import widemargin
+from widemargin._docstrings import documented
 from widemargin._runtime.sklearn_private import _classes as theirs
 from widemargin.io.scikit.patch import ESTIMATORS
 from widemargin.io.scikit.state import as_ours, as_theirs
 
 
+@documented
 def from_sklearn(model: Any) -> Any:
-    """A fitted model of `sklearn.svm` as widemargin's. Nothing is trained.
+    """Convert a fitted model of `sklearn.svm` to widemargin's. Nothing is trained.
 
     Parameters
     ----------
-    model : estimator, Pipeline or search
-        A fitted SVC, NuSVC, SVR, NuSVR, OneClassSVM, LinearSVC or LinearSVR, or a pipeline that
-        holds one. A search stands for its `best_estimator_`. It is not changed.
+    $convert.model
 
     Returns
     -------
-    The estimator of the same name, or a copy of the pipeline that holds it. It has the same
-    parameters, scores and probabilities, and no `certificate_` or `margin_` until it is refitted.
+    estimator or Pipeline
+        The estimator of the same name, or a copy of the pipeline that holds it. It has the same
+        parameters, scores and probabilities, and no `certificate_` or `margin_` until a refit.
 
     Raises
     ------
     ValueError
         If the model is not fitted, or is of another class.
 
+    See Also
+    --------
+    to_sklearn : Converts the other way.
+    patch_sklearn : Makes code that was written for scikit-learn train with widemargin.
+
     Examples
     --------
-    >>> import sklearn.svm
-    >>> model = from_sklearn(sklearn.svm.SVC().fit([[0], [1]], ["no", "yes"]))
+    >>> import sklearn.svm, widemargin
+    >>> model = widemargin.from_sklearn(sklearn.svm.SVC().fit([[0], [1]], ["no", "yes"]))
     >>> type(model) is widemargin.SVC, model.predict([[0.9]]).item()
     (True, 'yes')
     """
     return _converted(model, theirs, widemargin, as_ours)
 
 
+@documented
 def to_sklearn(model: Any) -> Any:
-    """A fitted model as scikit-learn's own, for tools that take no other. Nothing is trained.
+    """Convert a fitted model to scikit-learn's, for tools that take no other. Nothing is trained.
 
     Parameters
     ----------
-    model : estimator, Pipeline or search
-        A fitted SVC, NuSVC, SVR, NuSVR, OneClassSVM, LinearSVC or LinearSVR, or a pipeline that
-        holds one. A search, such as `SVCCV`, stands for its `best_estimator_`. It is not changed.
+    $convert.model
 
     Returns
     -------
-    The estimator of the same name, or a copy of the pipeline that holds it. It has the same scores
-    and probabilities, and the parameters that scikit-learn knows.
+    estimator or Pipeline
+        The estimator of the same name, or a copy of the pipeline that holds it. It has the same
+        scores and probabilities, and the parameters that scikit-learn knows.
 
     Raises
     ------
@@ -63,9 +69,15 @@ def to_sklearn(model: Any) -> Any:
         If the model is not fitted, or scikit-learn cannot express its class, its kernel or
         `multi_class="ovr"`.
 
+    See Also
+    --------
+    from_sklearn : Converts the other way.
+    export : Writes a model as ONNX or in LIBSVM's format.
+
     Examples
     --------
-    >>> model = to_sklearn(widemargin.SVC().fit([[0], [1]], ["no", "yes"]))
+    >>> from widemargin import SVC, to_sklearn
+    >>> model = to_sklearn(SVC().fit([[0], [1]], ["no", "yes"]))
     >>> type(model).__module__.split(".")[0], model.predict([[0.9]]).item()
     ('sklearn', 'yes')
     """

@@ -20,15 +20,18 @@ def patch_sklearn() -> None:
     Call it before importing the code that should use them: a module that has already run
     `from sklearn.svm import SVC` keeps what it got. A second call changes nothing.
 
+    See Also
+    --------
+    unpatch_sklearn : Undoes the patch.
+    from_sklearn : Converts a model that scikit-learn has trained already.
+
     Examples
     --------
     >>> import sklearn.svm, widemargin
-    >>> patch_sklearn()
+    >>> widemargin.patch_sklearn()
     >>> sklearn.svm.SVC is widemargin.SVC
     True
     >>> widemargin.unpatch_sklearn()
-    >>> sklearn.svm.SVC is widemargin.SVC
-    False
     """
     for name in (*ESTIMATORS, "l1_min_c"):
         _displaced.setdefault(name, getattr(sklearn.svm, name))
@@ -36,11 +39,21 @@ def patch_sklearn() -> None:
 
 
 def unpatch_sklearn() -> None:
-    """Undo `patch_sklearn`, if it was called. Models and imports made meanwhile stay ours.
+    """Undo `patch_sklearn`, if it was called.
+
+    Models that were made meanwhile, and names that were imported, stay widemargin's.
+
+    See Also
+    --------
+    patch_sklearn : Puts widemargin's estimators under the names of `sklearn.svm`.
 
     Examples
     --------
-    See `patch_sklearn`.
+    >>> import sklearn.svm, widemargin
+    >>> widemargin.patch_sklearn()
+    >>> widemargin.unpatch_sklearn()
+    >>> sklearn.svm.SVC is widemargin.SVC
+    False
     """
     while _displaced:
         setattr(sklearn.svm, *_displaced.popitem())

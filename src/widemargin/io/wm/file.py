@@ -27,14 +27,21 @@ def save(model: Any, path: PathLike) -> None:
 
     Parameters
     ----------
-    model : a fitted widemargin estimator, or a model that `load` returned.
-        A scikit-learn pipeline of scalers before one is saved as a table model.
+    model : estimator
+        A fitted widemargin estimator, or a model that `load` returned. A scikit-learn pipeline
+        of scalers before one is saved as a table model.
     path : str or path-like
+        The file to write. Its name ends in ".wm" by custom.
 
     Raises
     ------
     ValueError
         If the model is not fitted, or holds code of your own such as a kernel.
+
+    See Also
+    --------
+    load : Reads the file back.
+    export : Writes a model as ONNX or in LIBSVM's format.
 
     Examples
     --------
@@ -67,20 +74,32 @@ def load(path: PathLike) -> Any:
     Parameters
     ----------
     path : str or path-like
+        The file to read. Its format is told from its content, and not from its name.
 
     Returns
     -------
-    The fitted estimator. From `widemargin train` it is a `TableClassifier`, a `TableRegressor` or
-    a `TableOutlierDetector`.
+    estimator
+        The fitted model. From `widemargin train` it is a `TableClassifier`, a `TableRegressor` or
+        a `TableOutlierDetector`. A model from a LIBSVM file predicts, and cannot be trained again.
 
     Raises
     ------
     ValueError
         If the file is damaged, is no model, or needs a newer release.
 
+    See Also
+    --------
+    save : Writes a model file.
+    from_sklearn : Converts a model that scikit-learn trained.
+
     Examples
     --------
-    See `save`.
+    >>> import tempfile
+    >>> from widemargin import SVR, load, save
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save(SVR(C=10).fit([[0], [1]], [0, 1]), f"{folder}/model.wm")
+    ...     load(f"{folder}/model.wm")
+    SVR(C=10)
     """
     with open(path, "rb") as file:
         start = file.read(64)
