@@ -1,6 +1,7 @@
 site_name: widemargin
 site_description: Fast, exact, certified support vector machines for Python
 use_directory_urls: false  # so that site/index.html opens from disk
+exclude_docs: "*.py"
 
 theme:
   name: material
@@ -27,6 +28,16 @@ plugins:
           paths: [src]
           options:
             docstring_style: numpy
+            docstring_section_style: list
+            extensions: [docs/reference/api/extension.py]
+            filters: ["!^_"]
+            inherited_members: true
+            merge_init_into_class: true
+            separate_signature: true
+            show_bases: false
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
 
 validation:
   absolute_links: warn
@@ -49,6 +60,18 @@ nav:
       - Overview: theory/index.md
       - Tutorial: theory/tutorial.md
   - Reference:
+      - Python:
+          - Overview: reference/api/index.md
+          - Classifiers: reference/api/classifiers.md
+          - Regression and outliers: reference/api/regression.md
+          - Linear and low-rank models: reference/api/large.md
+          - Searches: reference/api/search.md
+          - Table models: reference/api/tables.md
+          - Kernel objects: reference/api/kernels.md
+          - Shapley values and compression: reference/api/explain.md
+          - Saving and converting: reference/api/files.md
+          - Plots: reference/api/plot.md
+          - Working through the theory: reference/api/theory.md
       - Estimators: reference/estimators.md
       - Kernels: reference/kernels.md
       - Differences from scikit-learn: reference/differences.md
