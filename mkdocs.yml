@@ -30,7 +30,7 @@ plugins:
             docstring_style: numpy
             docstring_section_style: list
             extensions: [docs/reference/api/extension.py]
-            filters: ["!^_"]
+            filters: ["!^_", "!_$"]  # fitted attributes are in the class's own docstring
             inherited_members: true
             merge_init_into_class: true
             separate_signature: true
