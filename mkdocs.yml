@@ -49,6 +49,8 @@ nav:
   - Guides:
       - Switch from scikit-learn or LIBSVM: guides/switch.md
       - Table models in Python: guides/table-models.md
+      - Imbalance and probabilities: guides/imbalance.md
+      - Classify text: guides/text.md
       - Tune C and gamma: guides/tune.md
       - Learn the kernel: guides/auto.md
       - Explain a prediction: guides/explain.md
@@ -56,6 +58,7 @@ nav:
       - Deploy a model: guides/deploy.md
       - Scale to large data: guides/scale.md
       - Use a GPU (experimental): guides/gpu.md
+      - What to do about each warning: guides/warnings.md
   - Theory:
       - Overview: theory/index.md
       - Tutorial: theory/tutorial.md
@@ -81,5 +84,9 @@ nav:
   - Internals:
       - Design: internals/design.md
       - Linear solvers: internals/linear.md
+      - The search for C and gamma: internals/search.md
+      - Calibrating probabilities: internals/probabilities.md
       - The Nyström method: internals/nystrom.md
+      - Training on a cluster: internals/cluster.md
+      - The GPU back end: internals/gpu.md
   - Benchmarks: benchmarks.md
