@@ -73,8 +73,8 @@ def test_recomputed_tiles_threads_and_container_change_nothing():
 
 @pytest.mark.parametrize("dtype", [np.float32, np.uint8])
 def test_a_memory_map_is_not_copied(tmp_path, monkeypatch, dtype):
-    monkeypatch.setattr("widemargin.estimators.nystrom.KERNEL_SAMPLE", 100)
-    monkeypatch.setattr("widemargin.estimators.nystrom.FEWEST_CANDIDATES", 100)
+    monkeypatch.setattr("widemargin.estimators.nystrom.base.KERNEL_SAMPLE", 100)
+    monkeypatch.setattr("widemargin.estimators.nystrom.base.FEWEST_CANDIDATES", 100)
     np.save(
         tmp_path / "X.npy",
         np.random.default_rng(0).integers(0, 9, (40_000, 300), "u1").astype(dtype),

@@ -12,7 +12,7 @@ from widemargin._runtime.threads import own_threads
 from widemargin.attribution.exact import exact_values
 from widemargin.attribution.sampling import sampled_values
 from widemargin.attribution.score import Score, as_shown, score_of
-from widemargin.estimators.linear import seed_from
+from widemargin.estimators.seed import seed_from
 from widemargin.io.unwrapping import padded, unwrapped
 from widemargin.kernels.rows import MOST_NUMBERS, Rows, take
 from widemargin.models.centres import Background, sample_for_background, summary

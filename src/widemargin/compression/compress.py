@@ -19,7 +19,7 @@ from widemargin.compression.derivatives import obstacle
 from widemargin.compression.examples import Teacher
 from widemargin.compression.original import Original
 from widemargin.compression.reduced_set import reduced
-from widemargin.estimators.linear import seed_from
+from widemargin.estimators.seed import seed_from
 from widemargin.io.unwrapping import unwrapped
 from widemargin.kernels import Linear
 from widemargin.kernels.rows import Rows, check_size, dense

@@ -1,0 +1,81 @@
+"""What LinearSVC and LinearSVR share: their input, their solves and their scores."""
+
+import math
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.extmath import safe_sparse_dot
+from sklearn.utils.validation import check_is_fitted
+
+from widemargin._runtime.sklearn_private import (
+    Interval,
+    StrOptions,
+)
+from widemargin.estimators.dask_input import cluster_of, on_workers, refusal
+from widemargin.estimators.inputs import checked_numbers, checked_target
+from widemargin.gram.dask.rows import is_local
+from widemargin.kernels.base import POSITIVE
+from widemargin.kernels.rows import Rows
+from widemargin.solvers.budget import Budget
+from widemargin.solvers.certificate import combined
+from widemargin.solvers.linear.cluster import ClusterDesign
+from widemargin.solvers.linear.design import Design
+from widemargin.solvers.linear.watch import Solver, solve_each
+
+WORTH_THREADS = 10_000  # numbers in X
+
+
+class LinearSVM(BaseEstimator):
+    _parameter_constraints: ClassVar[dict[str, list]] = {
+        "dual": ["boolean", StrOptions({"auto"})],
+        "tol": POSITIVE,
+        "C": POSITIVE,
+        "fit_intercept": ["boolean"],
+        "intercept_scaling": [None, *POSITIVE],
+        "verbose": ["verbose"],
+        "random_state": ["random_state"],
+        "max_iter": [Interval(Integral, 0, None, closed="left")],
+        "n_jobs": [None, Integral],
+    }
+
+    def _training_data(self, X: Any, y: Any, **target_checks: Any) -> tuple[Rows, np.ndarray]:
+        if not cluster_of(X):
+            X = checked_numbers(self, X, reset=True)
+            return X, checked_target(self, X, y, **target_checks)
+        for name, value in (("penalty", "l1"), ("multi_class", "crammer_singer")):
+            if getattr(self, name, None) == value:
+                raise refusal(f"{name}={value!r}")
+        X = on_workers(self, X)
+        return X, checked_target(self, X, y, **target_checks)
+
+    def _scores(self, X: Any) -> np.ndarray:
+        if "coef_" not in vars(self):
+            check_is_fitted(self)
+        X = checked_numbers(self, X, reset=False, order=None)
+        return safe_sparse_dot(X, self.coef_.T, dense_output=True) + self.intercept_
+
+    def _design(self, X: Rows, rows: np.ndarray, workers: int) -> Design:
+        if not is_local(X):
+            return ClusterDesign(X[rows], self.fit_intercept, self.intercept_scaling, workers)
+        X = X if len(rows) == X.shape[0] else X[rows]
+        return Design(X, self.fit_intercept, self.intercept_scaling, workers)
+
+    def _solve(self, design: Design, solver: Solver, count: int) -> None:
+        brief = math.prod(design.matrix.shape) < WORTH_THREADS  # then threads queue for Python
+        workers = 1 if brief else design.matrix.workers
+        with Budget() as budget:
+            results = solve_each(
+                solver, count, self.tol, self.max_iter, workers, self.verbose, budget
+            )
+        weights, certificates, iterations = zip(*results, strict=True)
+        self.certificate_, self.n_iter_ = combined(certificates), max(iterations)
+        self.coef_, intercept = design.model(np.vstack(weights))
+        self.intercept_ = intercept if self.fit_intercept else 0.0
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
