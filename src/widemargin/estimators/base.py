@@ -10,8 +10,6 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from scipy import sparse
 from sklearn import get_config
-from sklearn.base import BaseEstimator
-from sklearn.utils import Tags
 from sklearn.utils.validation import (
     check_is_fitted,
     validate_data,
@@ -25,6 +23,7 @@ from widemargin.estimators.dask_input import cluster_of, on_workers, refusal
 from widemargin.estimators.inputs import check_parameters, checked_numbers, checked_target
 from widemargin.estimators.kernel_choice import NAMES, fitted_kernel, takes_numbers
 from widemargin.estimators.progress import progress_bar
+from widemargin.estimators.tags import TakesKernel
 from widemargin.gram.dask.rows import gathered, is_local
 from widemargin.gram.placement import bind_on
 from widemargin.kernels import Linear, OnColumns
@@ -49,7 +48,7 @@ GLANCE = 32  # rows of a precomputed matrix whose symmetry is checked even after
 
 
 @documented
-class KernelModel(BaseEstimator):
+class KernelModel(TakesKernel):
     """An estimator whose fitted function is an expansion over some of its training rows."""
 
     _parameter_constraints: ClassVar[dict[str, list]] = {
@@ -59,7 +58,6 @@ class KernelModel(BaseEstimator):
         "coef0": FINITE,
         "n_jobs": [Integral, None],
     }
-    kernel: Any
     degree: int
     gamma: float | str
     coef0: float
@@ -176,12 +174,6 @@ class KernelModel(BaseEstimator):
 
     def __sklearn_is_fitted__(self) -> bool:
         return "dual_coef_" in vars(self)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = self.kernel == "precomputed"
-        tags.input_tags.sparse = True
-        return tags
 
 
 class KernelSVM(KernelModel):

@@ -8,10 +8,10 @@ from numbers import Integral
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.base import clone, is_classifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, check_cv
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin._docstrings import documented
@@ -22,6 +22,7 @@ from widemargin.estimators.kernel_choice import fitted_kernel
 from widemargin.estimators.search.metric import metric_contest, shape_of
 from widemargin.estimators.search.recipe import Sample
 from widemargin.estimators.search.scoring import Scoring, fitted
+from widemargin.estimators.tags import TakesKernel
 from widemargin.estimators.weights import checked_weights
 from widemargin.kernels import Kernel, Linear
 from widemargin.kernels.rows import Rows
@@ -46,7 +47,7 @@ SHARED = ("kernel", "degree", "coef0", "tol", "cache_size", "verbose", "n_jobs",
 
 
 @documented
-class BaseSearch(BaseEstimator):
+class BaseSearch(TakesKernel):
     """A fitted attribute that the search lacks is read from `best_estimator_`."""
 
     _parameter_constraints: ClassVar[dict[str, list]] = {
@@ -174,12 +175,6 @@ class BaseSearch(BaseEstimator):
 
     def __sklearn_is_fitted__(self) -> bool:
         return "best_estimator_" in vars(self)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = self.kernel == "precomputed"
-        tags.input_tags.sparse = True
-        return tags
 
     def __getstate__(self) -> dict[str, Any]:
         return dict(vars(self))
