@@ -13,6 +13,10 @@ SCORES = """\
 ndarray of shape (n_samples,) or (n_samples, n_columns)
     With two classes, one score for each row, which is positive for `classes_[1]`. With
     more, a column for each class or, under `decision_function_shape="ovo"`, each pair."""
+SCORES_BY_CLASS = """\
+ndarray of shape (n_samples,) or (n_samples, n_classes)
+    With two classes, one score for each row, which is positive for `classes_[1]`. With
+    more, a column for each class."""
 PROBABILITIES = """\
 ndarray of shape (n_samples, n_classes)
     A column for each class, in the order of `classes_`."""
@@ -46,6 +50,9 @@ SECTIONS = {
     "linear_regressor.fit": _sections("$linear.X $targets.y $sample_weight", FITTED),
     "linear_classifier.predict": _sections("$linear.X", CLASSES),
     "linear_regressor.predict": _sections("$linear.X", VALUES),
+    "linear.decision_function": _sections("$linear.X", SCORES_BY_CLASS),
+    "search.decision_function": _sections("$X", SCORES_BY_CLASS),
+    "table.decision_function": _sections("$table.X", SCORES_BY_CLASS),
     "table.predict_proba": _sections("$table.X", PROBABILITIES),
     "table.score": _sections("$table.X", SCORE),
 }

@@ -12,11 +12,12 @@ table.kernel : str, default=None
 table.gamma : float, default=None
     The kernel's gamma, on the scaled features. None searches for it.
 table.degree : int, default=None
-    The degree of the "poly" kernel. None is 3.
+    The degree of the "poly" kernel. None is 3. Under another kernel a value is refused.
 table.coef0 : float, default=None
-    The constant term of the "poly" or "sigmoid" kernel. None is 0.
+    The constant term of the "poly" or "sigmoid" kernel. None is 0. Others refuse a value.
 table.kmer : int, default=None
-    The length of the substrings that the "spectrum" kernel counts. None is 3.
+    The length of the substrings that the "spectrum" kernel counts. None is 3. Other
+    kernels refuse a value.
 table.scale : {"standard", "power", "range", "maxabs", "none"}, default=None
     How numbers and dates are scaled. "standard" gives a column mean 0 and variance 1, and
     "power" first draws in the long tail of a skewed one. "range" maps it onto [-1, 1], and
@@ -37,10 +38,11 @@ table.decimal : {".", ","}, default=None
 table.day_first : bool, default=None
     Whether a date such as 03/04/2020 starts with the day. None infers it from the table.
 table.folds : int, default=None
-    The number of folds, in a search and wherever else rows are held out. None is 5.
+    The number of folds, in a search and wherever else rows are held out. None is 5. A
+    value is refused if the fit holds out no rows.
 table.max_time : float, default=None
     The seconds allowed for the search, again for the fit, and again for the fits on which
-    rows are held out. None is no limit.
+    rows are held out. None is no limit. With `rank`, it limits no single fit.
 table.random_state : int or None, default=0
     Seeds the folds and the samples. None acts as 0.
 table.preparation_ : Preparation

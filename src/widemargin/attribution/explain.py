@@ -69,10 +69,12 @@ class ShapleyValues:
 
     @property
     def exact(self) -> bool:
+        """Whether the values come from a closed form, and not from sampling."""
         return self.standard_errors is None
 
     @property
     def scores(self) -> Array:
+        """The explained scores: `base_values` plus the sum of each row's `values`."""
         return self.base_values + self.values.sum(axis=1)
 
     def to_shap(self) -> Any:

@@ -28,7 +28,7 @@ class KernelClassifier(ClassifierMixin, KernelModel):
         """Compute the signed scores of each row.
 
         Under one versus one, a class's column holds its votes, with ties broken by its summed
-        scores. A pair's column holds the score of that binary problem.
+        scores. A pair's column holds its score, which is positive for the pair's first class.
 
         $classifier.decision_function
         """

@@ -38,7 +38,8 @@ ENOUGH_HELD_OUT = 2000  # rows or groups, which fix a share of 90% to within 1.3
 
 def _also(name: str) -> Any:
     """The name without an underscore, which version 0.1 gave a fitted attribute."""
-    return property(lambda self: getattr(self, name), lambda self, new: setattr(self, name, new))
+    read, write = lambda self: getattr(self, name), lambda self, new: setattr(self, name, new)
+    return property(read, write, doc=f"Another name for `{name}`.")
 
 
 @documented
@@ -142,18 +143,22 @@ class TableModel(BaseEstimator):
 
     @property
     def certificate_(self) -> Any:
+        """The certificate of `estimator_`."""
         return self.estimator_.certificate_
 
     @property
     def agreement_(self) -> float:
+        """After `compress`, how well `estimator_` agrees with its original."""
         return self.estimator_.agreement_
 
     @property
     def n_features_in_(self) -> int:
+        """The number of columns in the training table, without the target."""
         return len(self._input_names() or self.preparation_.scale)
 
     @property
     def feature_names_in_(self) -> Array:
+        """The names of the training table's columns, without the target."""
         names = self._input_names()
         if names == [numbered(position) for position in range(len(names))]:
             raise AttributeError("The training table had no names.")

@@ -113,14 +113,7 @@ class TableClassifier(ClassifierMixin, TableModel):
     def decision_function(self, X: Any) -> Array:
         """Compute the signed scores of each row. A `threshold` does not move them.
 
-        Parameters
-        ----------
-        $table.X
-
-        Returns
-        -------
-        ndarray of shape (n_samples,) or (n_samples, n_classes)
-            With two classes, one score, which is positive for `classes_[1]`. With more, one each.
+        $table.decision_function
         """
         return self._decision(self.transform(X))
 
@@ -135,10 +128,12 @@ class TableClassifier(ClassifierMixin, TableModel):
 
     @property
     def classes_(self) -> Array:
+        """The labels, sorted."""
         return self.estimator_.classes_
 
     @property
     def positive_(self) -> Any:
+        """The positive class, or None if there is none."""
         return None if self._positive is None else self.classes_.tolist()[self._positive]
 
     def _adopt(self, preparation: Preparation, estimator: Any) -> Self:

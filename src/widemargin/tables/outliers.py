@@ -95,6 +95,7 @@ class TableOutlierDetector(OutlierMixin, TableModel):
 
     @property
     def offset_(self) -> float:
+        """`score_samples` minus `decision_function`."""
         return float(np.ravel(self.estimator_.offset_)[0]) + self.threshold_
 
     def _adopt(self, preparation: Preparation, estimator: Any) -> Self:

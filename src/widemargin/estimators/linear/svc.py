@@ -55,7 +55,9 @@ class LinearSVC(LinearClassifierMixin, SparseCoefMixin, LinearSVM):
         The weight of each feature, in one row for two classes and otherwise a row for each.
     intercept_ : float or ndarray of shape (1,) or (n_classes,)
         The constant term of each score. It is 0.0 without `fit_intercept`.
-    $classes_ $gap.certificate_ $linear.n_iter_ $n_features_in_ $feature_names_in_
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted. A class with no weight is left out, if two others remain.
+    $gap.certificate_ $linear.n_iter_ $n_features_in_ $feature_names_in_
 
     See Also
     --------
@@ -140,14 +142,7 @@ class LinearSVC(LinearClassifierMixin, SparseCoefMixin, LinearSVM):
     def decision_function(self, X: Any) -> np.ndarray:
         """Compute the signed scores of each row.
 
-        Parameters
-        ----------
-        $linear.X
-
-        Returns
-        -------
-        ndarray of shape (n_samples,) or (n_samples, n_classes)
-            With two classes, one score, which is positive for `classes_[1]`. With more, one each.
+        $linear.decision_function
         """
         scores = self._scores(X)
         return scores[:, 0] if scores.shape[1] == 1 else scores

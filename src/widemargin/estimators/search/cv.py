@@ -121,7 +121,7 @@ class SVCCV(ClassifierMixin, BaseSearch):
     def decision_function(self, X: Any) -> Array:
         """Compute the signed scores of `best_estimator_`.
 
-        $classifier.decision_function
+        $search.decision_function
         """
         return self._fitted.decision_function(X)
 
