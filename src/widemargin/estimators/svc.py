@@ -8,6 +8,7 @@ import numpy as np
 
 from widemargin._docstrings import documented
 from widemargin._runtime.sklearn_private import Interval
+from widemargin.estimators.kkt import ClassifierConditions
 from widemargin.estimators.svc_base import BaseSVC
 from widemargin.estimators.weights import Labels
 from widemargin.models.classification import Price
@@ -16,7 +17,7 @@ from widemargin.models.nu import largest_nu
 
 
 @documented
-class SVC(BaseSVC):
+class SVC(ClassifierConditions, BaseSVC):
     """Support vector classification, with a certificate of convergence.
 
     It finds the boundary with the widest margin in the kernel's feature space, and pays C for
@@ -118,7 +119,7 @@ class SVC(BaseSVC):
 
 
 @documented
-class NuSVC(BaseSVC):
+class NuSVC(ClassifierConditions, BaseSVC):
     """Support vector classification, with the share of support vectors in place of C.
 
     The parameters and attributes of scikit-learn's NuSVC keep their meaning. The result is the

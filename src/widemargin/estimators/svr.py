@@ -10,6 +10,7 @@ from widemargin._docstrings import documented
 from widemargin._runtime.sklearn_private import Interval
 from widemargin.estimators.base import KernelSVM
 from widemargin.estimators.dask_input import lazy_on_dask
+from widemargin.estimators.kkt import RegressorConditions
 from widemargin.estimators.rollback import all_or_nothing
 from widemargin.estimators.weights import weighted_rows
 from widemargin.kernels.base import NON_NEGATIVE, POSITIVE
@@ -22,7 +23,7 @@ Array = np.ndarray
 
 
 @documented
-class BaseSVR(RegressorMixin, KernelSVM):
+class BaseSVR(RegressorMixin, RegressorConditions, KernelSVM):
     _parameter_constraints: ClassVar[dict[str, list]] = {
         **KernelSVM._parameter_constraints,
         "C": POSITIVE,

@@ -152,6 +152,25 @@ class BaseSearch(TakesKernel):
         """
         return self._fitted.explain(X, top)
 
+    def kkt_table(self, X: Any, y: Any, sample_weight: Any = None) -> "pd.DataFrame":
+        """Give each training row's multiplier, slack and KKT case in the refitted model.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows that `fit` was given, in the same order.
+        y : array-like of shape (n_samples,)
+            Their labels or targets.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Their weights, if `fit` was given any.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The table of `SVC.kkt_table` or `SVR.kkt_table`.
+        """
+        return self._fitted.kkt_table(X, y, sample_weight)
+
     @property
     def best_params_(self) -> dict[str, float]:
         """The chosen values, by the names of their parameters."""
