@@ -1,7 +1,8 @@
 """Every Python example of the manual and of the docstrings, run as a reader would run it.
 
 A page's `python` and `pycon` blocks run in order, in one namespace and in an empty folder. A
-`pycon` block, like a docstring, must also print what it shows. `pytest -k tutorial` runs one page.
+`pycon` block, like a docstring, must also print what it shows. A docstring starts with no names,
+so it does its own imports. `pytest tests/test_examples.py -k tutorial` runs one page.
 """
 
 import doctest
@@ -21,6 +22,7 @@ import widemargin
 
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^( *)``` ?(python|py|pycon)\b[^\n]*\n(.*?)^\1```", re.S | re.M)
+FINDER = doctest.DocTestFinder()
 OPTIONAL = {"dask", "distributed", "libsvm", "onnx", "onnxruntime", "pyarrow", "sympy", "torch"}
 
 # What a page's prose says of the names that its examples leave behind.
@@ -45,7 +47,7 @@ def docstrings():
         if not module.name.endswith("__main__"):
             with suppress(pytest.skip.Exception), skipping_without_an_extra():
                 owners.append(import_module(module.name))
-    found = [test for owner in owners for test in doctest.DocTestFinder().find(owner)]
+    found = [test for owner in owners for test in FINDER.find(owner, globs={})]
     return list({test.docstring: test for test in found if test.examples}.values())
 
 

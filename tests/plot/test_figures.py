@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib import pyplot
-from matplotlib.collections import PathCollection
+from matplotlib.collections import LineCollection, PathCollection
 from matplotlib.contour import ContourSet
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
@@ -168,3 +168,78 @@ def test_the_spectrum_marks_negative_eigenvalues(ax):
 def test_what_cannot_be_drawn_is_refused_with_the_cause(draw, message, ax):
     with pytest.raises(ValueError, match=message):
         draw(ax)
+
+
+def segments(ax):
+    (slacks,) = (c for c in ax.collections if type(c) is LineCollection)
+    return np.transpose(slacks.get_segments(), (1, 0, 2))
+
+
+@pytest.mark.parametrize("scaler", ["passthrough", StandardScaler()])
+def test_w_is_normal_to_the_boundary_and_a_slack_is_as_long_as_the_theory_says(scaler, ax):
+    rows = X * [1, 3]
+    model = make_pipeline(scaler, SVC(kernel="linear", C=0.1)).fit(rows, y)
+    plot.boundary(model, rows, y, w=True, slacks=True, ax=ax)
+    w = model[-1].coef_[0] / getattr(scaler, "scale_", 1)
+    slack = 1 - (2 * y - 1) * model.decision_function(rows)
+    starts, ends = segments(ax)
+    assert_array_equal(starts, rows[slack > 0.005])
+    expected = np.outer((2 * y - 1) * slack, w / (w @ w))
+    assert_allclose(ends - starts, expected[slack > 0.005], atol=1e-9)
+    tail, *_, head = ax.patches[0].get_path().vertices[:3]
+    assert model.decision_function([tail]) == pytest.approx(0, abs=1e-6)
+    assert_allclose((head - tail) / np.linalg.norm(head - tail), w / np.linalg.norm(w), atol=1e-6)
+    assert (ax.get_aspect(), legend(ax)[-1]) == (1, "Slack")
+
+
+def test_a_slack_ends_on_a_curved_margin_or_on_the_tube(ax):
+    model = SVC(gamma=2).fit(X, y)
+    starts, ends = segments(plot.boundary(model, X, y, slacks=True, ax=ax))
+    violators = model.slack(X, y)[:, 0] > 0.005
+    assert_array_equal(starts, X[violators])
+    assert_allclose(model.decision_function(ends), 2 * y[violators] - 1, atol=1e-2)
+    model = widemargin.SVR(epsilon=0.3).fit(X[:, :1], X[:, 1])
+    plot.boundary(model, X[:, :1], X[:, 1], slacks=True, ax=(ax := Figure().add_subplot()))
+    starts, ends = segments(ax)
+    assert_array_equal(starts, X[abs(X[:, 1] - model.predict(X[:, :1])) > 0.303])
+    assert_allclose(abs(ends[:, 1] - model.predict(ends[:, :1])), 0.3)
+
+
+@pytest.mark.parametrize(
+    ("model", "rows", "labels", "option", "message"),
+    [
+        (SVC(), X, y, "w", "straight boundary"),
+        (SVC(kernel="linear"), IRIS.iloc[:, :2], SPECIES, "w", "two classes"),
+        (SVC(), IRIS, SPECIES, "slacks", "this has 4"),
+        (KernelPerceptron(gamma=10), X, y, "slacks", "with a margin"),
+        (widemargin.SVR(), X, y, "slacks", "one feature"),
+    ],
+)
+def test_w_and_slacks_are_refused_where_they_would_mislead(
+    model, rows, labels, option, message, ax
+):
+    with pytest.raises(ValueError, match=message):
+        plot.boundary(model.fit(rows, labels), rows, labels, ax=ax, **{option: True})
+
+
+@pytest.mark.parametrize(("layout", "size"), [(None, (6.4, 4.8)), ("constrained", (9, 6))])
+def test_legends_stay_inside_their_panels_and_off_the_rows(layout, size):
+    figure = Figure(size, layout=layout)
+    panels = figure.subplots(2, 2).ravel()
+    rows, codes = make_blobs(60, centers=5, random_state=0)
+    names = np.array([f"A long name, number {code}" for code in codes])
+    linear, many = SVC(kernel="linear").fit(X, y), SVC(kernel="linear").fit(rows, names)
+    plot.boundary(linear, X, y, w=True, slacks=True, ax=panels[0])
+    plot.boundary(many, rows, names, ax=panels[1])
+    plot.margins(linear, X, y, ax=panels[2])
+    plot.contributions(widemargin.shapley(many, rows[:5], background=rows[:9]), ax=panels[3])
+    figure.draw_without_rendering()
+    for panel in panels:
+        box, key = panel.get_window_extent(), panel.get_legend().get_window_extent()
+        assert (box.min <= key.min).all()
+        assert (key.max <= box.max).all()
+        assert key.height < 0.4 * box.height
+    for panel, points in zip(panels, (X, rows), strict=False):
+        key = panel.get_legend().get_window_extent()
+        assert not key.count_contains(panel.transData.transform(points))
+    assert panels[2].texts[0].get_window_extent().x1 < panels[3].get_window_extent().x0

@@ -8,15 +8,17 @@ import numpy as np
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from widemargin._docstrings import documented
 from widemargin.estimators.svc import SVC
 from widemargin.kernels import RBF, Kernel, Laplacian, Linear, Polynomial, Sigmoid
 from widemargin.kernels.rows import as_numbers, dense
 from widemargin.plot import style
-from widemargin.plot.decision import boundary
+from widemargin.plot.decision import draw
 
 COLUMNS = 3
 
 
+@documented
 def gallery(
     X: Any, y: Any, kernels: Sequence[Kernel] | None = None, *, C: float = 10.0, ax: Any = None
 ) -> np.ndarray:
@@ -24,20 +26,36 @@ def gallery(
 
     Parameters
     ----------
-    X, y : the rows and their labels
-    kernels : sequence of Kernel, optional
-        Left out, six classical kernels are fitted on the standardised features.
-    C : float
-    ax : array of Axes, one for each kernel, optional
+    X : array-like of shape (n_samples, n_features)
+        The rows. More than two features are shown on the plane of two principal components.
+    y : array-like of shape (n_samples,)
+        Their labels.
+    kernels : sequence of Kernel, default=None
+        The kernels to compare. None fits six classical ones on the standardised features.
+    C : float, default=10.0
+        The price of slack, which is the same in every panel.
+    ax : array of matplotlib.axes.Axes, default=None
+        An Axes for each kernel. None makes a new figure, with one legend for all panels.
 
     Returns
     -------
-    array of Axes
+    ndarray of matplotlib.axes.Axes
+        The panels, in the order of the kernels.
+
+    See Also
+    --------
+    plot.boundary : One fitted model over its data.
+
+    References
+    ----------
+    $scholkopf2002
 
     Examples
     --------
+    >>> from widemargin import plot
+    >>> from widemargin.kernels import RBF, Polynomial
     >>> X, y = [[0, 0], [1, 1], [0, 1], [1, 0]], [0, 0, 1, 1]
-    >>> len(gallery(X, y, [Polynomial(2, coef0=1), RBF()]))
+    >>> len(plot.gallery(X, y, [Polynomial(2, coef0=1), RBF()]))
     2
     """
     scaler: Any = "passthrough"
@@ -47,15 +65,20 @@ def gallery(
     panels = _panels(len(kernels)) if ax is None else np.ravel(ax)
     if len(panels) != len(kernels):
         raise ValueError(f"{len(kernels)} kernels need as many Axes; got {len(panels)}.")
+    entries: dict[str, Any] = {}
     for kernel, panel in zip(kernels, panels, strict=True):
         model = make_pipeline(scaler, SVC(kernel=kernel, C=C)).fit(X, y)
-        boundary(model, X, y, ax=panel, legend=panel is panels[:COLUMNS][-1])
+        entries |= draw(model, X, y, ax=panel).entries
         facts = (
             f"{len(model[-1].support_):,} support vectors, {model.score(X, y):.0%} of rows right"
         )
         panel.set_title(f"{style.literal(textwrap.fill(repr(kernel), 44))}\n{facts}", size=8.5)
     if ax is None:
         _share_labels(panels)
+        place: dict[str, Any] = {"loc": "outside right upper", "ncols": 1 + len(entries) // 18}
+        panels[0].figure.legend(entries.values(), entries, frameon=False, fontsize=9, **place)
+    else:
+        style.legend(panels[:COLUMNS][-1], entries)
     return panels
 
 

@@ -1,37 +1,38 @@
 """A fitted model, drawn over its data."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
-from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
+from matplotlib.patches import FancyArrowPatch, Patch
 from sklearn.base import is_classifier, is_regressor
 
-from widemargin.kernels import Chi2
+from widemargin._docstrings import documented
 from widemargin.kernels.mercer import sample
 from widemargin.kernels.rows import as_rows, take
 from widemargin.plot import style
-from widemargin.plot.plane import choose_plane
+from widemargin.plot.canvas import MOST_NUMBERS, Canvas
+from widemargin.plot.geometry import clearest_tail, feet_on_curves, feet_on_line, plane_through
 from widemargin.plot.scores import ON_THE_MARGIN, Unwrapped, targets
 from widemargin.plot.style import BLUE, GREY, INK, VERMILION
 
 MOST_POINTS = 2000
-MOST_NUMBERS = 2e7  # wide rows get fewer points and a coarser grid
 HATCH = "#aaaaaa"
 DOT: dict[str, Any] = {"edgecolors": "white", "linewidths": 0.3}
 BOUNDARY: dict[str, Any] = {"color": INK, "linewidth": 1.3, "linestyle": "-"}
 MARGIN: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "linestyle": "--"}
 
 
+@documented
 def boundary(
     model: Any,
     X: Any,
     y: Any = None,
     *,
     features: Any = None,
+    w: bool = False,
+    slacks: bool = False,
     legend: bool = True,
     ax: Axes | None = None,
 ) -> Axes:
@@ -43,101 +44,100 @@ def boundary(
 
     Parameters
     ----------
-    model : a fitted estimator, pipeline or search
-    X, y : the rows, and their labels or targets
-    features : one or two names or positions, optional
-        Draw the slice along these features. Without it, more than two features are shown on
-        the plane of their first two principal components. A caption says which.
-    legend : bool
-    ax : Axes, optional
+    model : estimator
+        A fitted model, which may be in a pipeline or inside a search.
+    X : array-like of shape (n_samples, n_features)
+        The rows to draw.
+    y : array-like of shape (n_samples,), default=None
+        Their labels or targets. Only an outlier detector needs none.
+    features : list of str or int, default=None
+        One or two names or positions. The figure is then the slice along them, with the other
+        features at their median or commonest value. Without it, more than two features are shown
+        on the plane of their first two principal components. A caption says which.
+    w : bool, default=False
+        Draw the direction of w, as an arrow that stands on the boundary and points to the second
+        class. It needs a linear classifier of two classes, on one or two features.
+    slacks : bool, default=False
+        Join each violator to the nearest point of its class's margin, or each row outside a
+        regressor's tube to the tube. Under a linear kernel the segment's length is ξ / ‖w‖. It
+        needs a classifier on one or two features, or a regressor on one. A row gets no segment
+        if its class's margin is curved and lies wholly outside the figure.
+    legend : bool, default=True
+        Whether to draw a legend. In a grid of subplots it stays inside its own panel.
+    ax : matplotlib.axes.Axes, default=None
+        Where to draw. None makes a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The Axes that holds the figure.
+
+    See Also
+    --------
+    plot.margins : The distribution of the margins, for any number of features.
+    plot.gallery : The boundaries of several kernels, side by side.
+    SVC.kkt_table : Each row's multiplier, margin and slack, as numbers.
+
+    References
+    ----------
+    $cortes1995
 
     Examples
     --------
-    >>> from widemargin import SVC
-    >>> X, y = [[0, 0], [1, 1], [0, 1], [1, 0]], [0, 0, 1, 1]
-    >>> ax = boundary(SVC(C=100).fit(X, y), X, y)
+    >>> from widemargin import SVC, plot
+    >>> X, y = [[0, 0], [1, 0], [2, 2], [1, 1], [3, 2], [2, 3]], [0, 0, 0, 1, 1, 1]
+    >>> ax = plot.boundary(SVC(kernel="linear").fit(X, y), X, y, w=True, slacks=True)
+    >>> [text.get_text() for text in ax.get_legend().get_texts()][2:]
+    ['Boundary', 'Margin', 'Support vector', 'Violator', 'Slack']
     """
+    return draw(model, X, y, features, w, slacks, legend, ax).ax
+
+
+def draw(
+    model: Any, X: Any, y: Any, features: Any = None, w: bool = False, slacks: bool = False,
+    legend: bool = False, ax: Axes | None = None,
+) -> Canvas:  # fmt: skip
     fitted, X = Unwrapped(model), as_rows(X)
     if getattr(fitted.final, "kernel", None) == "precomputed":
         raise ValueError("A precomputed kernel has no values between the rows. Try plot.margins.")
     rows = sample(X.shape[0], int(np.clip(MOST_NUMBERS / X.shape[-1], 200, MOST_POINTS)))
     support = fitted.support(X)
-    canvas = _Canvas(
-        fitted, take(X, rows), None if support is None else support[rows], features, ax
-    )
+    canvas = Canvas(fitted, take(X, rows), None if support is None else support[rows], features, ax)
+    _check_overlays(canvas, w, slacks)
     if is_classifier(fitted.final):
-        _classes(canvas, fitted.codes(y, X.shape[0])[rows])
+        _classes(canvas, fitted.codes(y, X.shape[0])[rows], w, slacks)
+    elif is_regressor(fitted.final) and canvas.flat:
+        _curve(canvas, targets(y, X.shape[0])[rows].astype(float), slacks)
     elif is_regressor(fitted.final):
-        (_curve if canvas.flat else _surface)(canvas, targets(y, X.shape[0])[rows].astype(float))
+        _surface(canvas, targets(y, X.shape[0])[rows].astype(float))
     else:
         _frontier(canvas)
     sampled = f"{len(rows):,} of {X.shape[0]:,} rows are shown." if len(rows) < X.shape[0] else ""
+    if legend and canvas.entries:
+        style.legend(canvas.ax, canvas.entries)
     if note := f"{canvas.plane.note} {sampled}".strip():
         style.caption(canvas.ax, note)
-    if legend and canvas.entries:
-        style.side_legend(canvas.ax, canvas.entries)
-    return canvas.ax
+    return canvas
 
 
-class _Canvas:
-    """The Axes, a grid over the plane, and the legend's entries so far."""
-
-    def __init__(
-        self, fitted: Unwrapped, X: Any, support: Any, features: Any, ax: Axes | None
-    ) -> None:
-        self.fitted, self.X, self.support = fitted, X, support
-        self.plane = choose_plane(X, features)
-        self.flat = self.plane.points.shape[1] == 1
-        self.points = np.pad(self.plane.points, [(0, 0), (0, int(self.flat))])
-        self.size = float(np.clip(330 / np.sqrt(X.shape[0]), 7, 45))
-        self.ink = to_rgba(INK, min(1, self.size / 15))  # lighter where marks pile up
-        self.entries: dict[str, Any] = {}
-        self.ax = style.axes(ax)
-        self.ax.set(**dict(zip(("xlabel", "ylabel"), self.plane.labels, strict=False)))
-
-    def evaluate(self, function: Callable[[Any], np.ndarray]) -> np.ndarray:
-        """The function on a grid that covers the points, indexed by y and then x."""
-        low, high = np.nanmin(self.points, axis=0), np.nanmax(self.points, axis=0)
-        spans = np.where(high > low, high - low, 5)
-        steps = int(np.clip(np.sqrt(MOST_NUMBERS / self.X.shape[1]), 40, 250))
-        xs, ys = np.linspace(low - 0.1 * spans, high + 0.1 * spans, steps).T
-        self.grid = np.meshgrid(xs, ys[[0, -1]] if self.flat else ys)
-        if not self.flat and max(spans) < 1.5 * min(spans):  # so that margins look as they are
-            self.ax.set_aspect("equal")
-        rows = self.plane.lift(np.reshape(self.grid, (2, -1)).T)
-        if any(isinstance(part, Chi2) for part in self.fitted.final.get_params().values()):
-            rows = rows if self.fitted.steps else _without_negatives(rows)
-        values = function(rows)
-        return values.reshape(*self.grid[0].shape, *values.shape[1:])
-
-    def line(self, name: str, values: np.ndarray, level: float, look: dict[str, Any]) -> None:
-        if values.min() < level < values.max():
-            plurals = {f"{key}s": value for key, value in look.items()}
-            self.ax.contour(*self.grid, values, [level], zorder=4, **plurals)
-            self.entries[name] = Line2D([], [], **look)
-
-    def fill(self, values: np.ndarray, level: float, colour: Any, **look: Any) -> None:
-        """Colour the region above a level."""
-        if values.max() > level:
-            self.ax.contourf(*self.grid, values, [level, np.inf], colors=[colour], **look)
-
-    def mark(self, name: str, rows: np.ndarray, scale: float = 1, **look: Any) -> None:
-        if rows.any():
-            look = {"linewidths": min(0.9, self.size / 30), "zorder": 3} | look
-            xs, ys = self.points[rows].T
-            self.entries[name] = self.ax.scatter(xs, ys, scale * self.size, **look)
-
-    def ring(self) -> None:
-        if self.support is not None:
-            self.mark("Support vector", self.support, 3.4, facecolors="none", edgecolors=self.ink)
+def _check_overlays(canvas: Canvas, w: bool, slacks: bool) -> None:
+    final = canvas.fitted.final
+    if (w or slacks) and canvas.plane.note:
+        raise ValueError(
+            f"w and the slacks need a model of one or two features, and this has "
+            f"{canvas.X.shape[1]}, so their directions leave the plane. Try plot.margins."
+        )
+    if w and not (is_classifier(final) and len(final.classes_) == 2):
+        raise ValueError("w=True needs a classifier of two classes, which has a single w.")
+    has_tube = is_regressor(final) and canvas.flat and hasattr(final, "epsilon")
+    if slacks and not (has_tube or (is_classifier(final) and canvas.fitted.has_margin)):
+        raise ValueError(
+            "slacks=True needs a classifier with a margin, or a regressor of one feature with an "
+            "epsilon."
+        )
 
 
-def _without_negatives(rows: Any) -> Any:
-    """The grid's padding would leave the domain of a kernel on histograms."""
-    return rows.clip(lower=0) if hasattr(rows, "iloc") else rows.clip(0)
-
-
-def _classes(canvas: _Canvas, codes: np.ndarray) -> None:
+def _classes(canvas: Canvas, codes: np.ndarray, w: bool, slacks: bool) -> None:
     fitted = canvas.fitted
     names = [style.class_name(label) for label in fitted.final.classes_]
     if canvas.flat:
@@ -146,12 +146,13 @@ def _classes(canvas: _Canvas, codes: np.ndarray) -> None:
     margins = canvas.evaluate(fitted.margins).transpose(2, 0, 1)
     for code, name in enumerate(names):
         canvas.mark(name, codes == code, color=style.colour(code), marker=style.marker(code), **DOT)
+    curves = {}
     for code, margin in enumerate(margins):
         canvas.fill(margin, 0, to_rgba(style.colour(code), 0.1))
         canvas.line("Boundary", margin, 0, BOUNDARY)
         if fitted.has_margin:
             canvas.fill(margin, 1, to_rgba(style.colour(code), 0.12))
-            canvas.line("Margin", margin, 1, MARGIN)
+            curves[code] = canvas.line("Margin", margin, 1, MARGIN)
     own = fitted.margins(canvas.X)[np.arange(len(codes)), codes]
     if canvas.support is None and fitted.has_margin:
         canvas.support = own < 1 + ON_THE_MARGIN
@@ -163,9 +164,49 @@ def _classes(canvas: _Canvas, codes: np.ndarray) -> None:
         canvas.fill(dispute, 0, "none", hatches=["///"])
         canvas.ax.collections[-1].set(edgecolor=HATCH, linewidth=0, zorder=0)
         canvas.entries["Unclassifiable"] = Patch(fill=False, hatch="///", ec=HATCH, linewidth=0)
+    if (w or slacks) and not canvas.flat:
+        canvas.ax.set_aspect("equal")  # so that right angles look it
+    if slacks:
+        _slacks(canvas, margins, curves, np.where(own < bar, codes, -1))
+    if w:
+        _normal(canvas, margins[1])
 
 
-def _curve(canvas: _Canvas, y: np.ndarray) -> None:
+def _plane(canvas: Canvas, scores: np.ndarray) -> tuple[np.ndarray, float] | None:
+    return plane_through(np.reshape(canvas.grid, (2, -1)).T, scores.ravel())
+
+
+def _slacks(canvas: Canvas, margins: np.ndarray, curves: dict, violated: np.ndarray) -> None:
+    """Join each violator to the margin of its class, which is its entry of `violated`."""
+    feet = np.full_like(canvas.points, np.nan)
+    for code, margin in enumerate(margins):
+        rows = violated == code
+        if plane := _plane(canvas, margin):  # a line goes on beyond the grid
+            feet[rows] = feet_on_line(canvas.points[rows], *plane, 1)
+        elif curves[code]:
+            feet[rows] = feet_on_curves(canvas.points[rows], curves[code])
+    joined = np.isfinite(feet).all(axis=1)
+    canvas.slacks(canvas.points[joined], feet[joined])
+
+
+def _normal(canvas: Canvas, scores: np.ndarray) -> None:
+    if not (plane := _plane(canvas, scores)):
+        raise ValueError(
+            "w=True needs a straight boundary, as with kernel='linear'. Under another kernel, w "
+            "lies in the feature space, which the figure does not show."
+        )
+    grid, w = np.reshape(canvas.grid, (2, -1)).T, plane[0]
+    spans = np.ptp(grid, axis=0)
+    step = w / np.linalg.norm(w) * 0.17 * (spans[0] if canvas.flat else spans.min())
+    start = clearest_tail(canvas.points, grid, *plane, step)
+    tail, head = tuple(start), tuple(start + step)
+    arrow = FancyArrowPatch(tail, head, arrowstyle="-|>", mutation_scale=13, shrinkA=0, shrinkB=0)
+    canvas.ax.add_patch(arrow).set(color=INK, linewidth=1.3, zorder=5)
+    beyond = {"xytext": 7 * w / np.linalg.norm(w), "textcoords": "offset points", "zorder": 5}
+    canvas.ax.annotate("$w$", head, ha="center", va="center", size=12, **beyond)
+
+
+def _curve(canvas: Canvas, y: np.ndarray, slacks: bool) -> None:
     model, ax = canvas.fitted.model, canvas.ax
     canvas.points[:, 1] = y
     predicted, xs = canvas.evaluate(model.predict)[0], canvas.grid[0][0]
@@ -176,10 +217,15 @@ def _curve(canvas: _Canvas, y: np.ndarray) -> None:
         look: dict[str, Any] = {"fc": to_rgba(BLUE, 0.15), "ec": GREY, "lw": 0.8, "ls": "--"}
         canvas.entries["ε tube"] = ax.fill_between(xs, *tube, **look)
     canvas.ring()
+    if slacks:
+        centre = model.predict(canvas.X)
+        feet = np.column_stack([canvas.points[:, 0], y.clip(centre - epsilon, centre + epsilon)])
+        outside = np.abs(y - feet[:, 1]) > ON_THE_MARGIN * np.std(y)
+        canvas.slacks(canvas.points[outside], feet[outside])
     ax.set(xlim=xs[[0, -1]], ylabel="Target")
 
 
-def _surface(canvas: _Canvas, y: np.ndarray) -> None:
+def _surface(canvas: Canvas, y: np.ndarray) -> None:
     predicted = canvas.evaluate(canvas.fitted.model.predict)
     low, high = min(y.min(), predicted.min()), max(y.max(), predicted.max())
     scale = {"cmap": style.COLOUR_MAP, "vmin": low, "vmax": high}
@@ -190,7 +236,7 @@ def _surface(canvas: _Canvas, y: np.ndarray) -> None:
     canvas.ring()
 
 
-def _frontier(canvas: _Canvas) -> None:
+def _frontier(canvas: Canvas) -> None:
     model = canvas.fitted.model
     scores, inside = canvas.evaluate(model.decision_function), model.predict(canvas.X) > 0
     canvas.mark("Inlier", inside, color=BLUE, **DOT)

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 from sklearn.base import is_classifier
 
+from widemargin._docstrings import documented
 from widemargin.kernels.rows import as_rows
 from widemargin.plot import style
 from widemargin.plot.decision import BOUNDARY, MARGIN
@@ -17,17 +18,45 @@ MOST_CLASSES = 4  # more are pooled, since their outlines would hide one another
 OUTLINES = ("-", "--", ":", "-.")
 
 
+@documented
 def margins(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
     """Draw the distribution of a classifier's margins y·δ(x), for any kernel and any data.
 
     Rows below 1 violate the margin, and rows below 0 are on the wrong side. With more than
     two classes, a row's margin is its worst in any binary problem.
 
+    Parameters
+    ----------
+    model : estimator
+        A fitted classifier, which may be in a pipeline or inside a search.
+    X : array-like of shape (n_samples, n_features)
+        Training rows or new ones, of any kind that the model takes.
+    y : array-like of shape (n_samples,)
+        Their labels.
+    ax : matplotlib.axes.Axes, default=None
+        Where to draw. None makes a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The Axes that holds the figure.
+
+    See Also
+    --------
+    plot.boundary : The boundary and its margins, on two features.
+    SVC.kkt_table : Each training row's margin, as a number.
+
+    References
+    ----------
+    $scholkopf2002
+
     Examples
     --------
-    >>> from widemargin import SVC
+    >>> from widemargin import SVC, plot
     >>> X, y = [[0], [1], [3], [4]], [0, 0, 1, 1]
-    >>> ax = margins(SVC(kernel="linear").fit(X, y), X, y)
+    >>> ax = plot.margins(SVC(kernel="linear").fit(X, y), X, y)
+    >>> ax.texts[0].get_text()
+    'Of 4 rows, 0.0% are on the wrong side and 0.0% violate the margin.'
     """
     fitted, X = Unwrapped(model), as_rows(X)
     if not is_classifier(fitted.final):
@@ -53,7 +82,7 @@ def margins(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
     ax.locator_params(axis="y", integer=True)
     ax.spines[["top", "right"]].set_visible(False)
     style.caption(ax, f"{summary}.")
-    style.side_legend(ax, entries)
+    style.legend(ax, entries)
     return ax
 
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from widemargin._docstrings import documented
 from widemargin.kernels import mercer
 from widemargin.kernels.rows import as_rows
 from widemargin.plot import style
@@ -13,15 +14,41 @@ from widemargin.plot.scores import targets
 MOST_ROWS = 1000
 
 
+@documented
 def gram_matrix(kernel: Any, X: Any, y: Any = None, *, ax: Axes | None = None) -> Axes:
     """Draw the Gram matrix, of a sample if there are over 1,000 rows.
 
-    Given labels, the rows are grouped by class, and a kernel that suits them shows bright blocks.
+    Parameters
+    ----------
+    kernel : Kernel or callable
+        The kernel. A callable is given two sets of rows, and returns the matrix between them.
+    X : array-like of shape (n_samples, n_features)
+        The rows, of any kind that the kernel takes.
+    y : array-like of shape (n_samples,), default=None
+        Labels to group the rows by. A kernel that suits them then shows bright blocks.
+    ax : matplotlib.axes.Axes, default=None
+        Where to draw. None makes a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The Axes that holds the figure.
+
+    See Also
+    --------
+    plot.gram_spectrum : The eigenvalues of the same matrix.
+
+    References
+    ----------
+    $scholkopf2002
 
     Examples
     --------
+    >>> from widemargin import plot
     >>> from widemargin.kernels import RBF
-    >>> ax = gram_matrix(RBF(), [[0], [3], [1], [4]], ["a", "b", "a", "b"])
+    >>> ax = plot.gram_matrix(RBF(), [[0], [3], [1], [4]], ["a", "b", "a", "b"])
+    >>> ax.images[0].get_array().shape
+    (4, 4)
     """
     X = as_rows(X)
     rows = mercer.sample(X.shape[0], MOST_ROWS)
@@ -47,15 +74,42 @@ def gram_matrix(kernel: Any, X: Any, y: Any = None, *, ax: Axes | None = None) -
     return ax
 
 
+@documented
 def gram_spectrum(kernel: Any, X: Any, *, ax: Axes | None = None) -> Axes:
     """Draw the sizes of the Gram matrix's eigenvalues, of a sample if there are over 1,000 rows.
 
     A fast decay means few effective features. A negative eigenvalue breaks Mercer's condition.
 
+    Parameters
+    ----------
+    kernel : Kernel or callable
+        The kernel. A callable is given two sets of rows, and returns the matrix between them.
+    X : array-like of shape (n_samples, n_features)
+        The rows, of any kind that the kernel takes.
+    ax : matplotlib.axes.Axes, default=None
+        Where to draw. None makes a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The Axes that holds the figure.
+
+    See Also
+    --------
+    check_mercer : The same test, as a verdict.
+    plot.gram_matrix : The matrix itself.
+
+    References
+    ----------
+    $mercer1909
+
     Examples
     --------
+    >>> from widemargin import plot
     >>> from widemargin.kernels import Sigmoid
-    >>> ax = gram_spectrum(Sigmoid(), [[1], [2], [3]])
+    >>> ax = plot.gram_spectrum(Sigmoid(), [[1], [2], [3]])
+    >>> [line.get_label() for line in ax.lines]
+    ['Positive', 'Negative']
     """
     X = as_rows(X)
     K = mercer.gram_matrix(kernel, X, mercer.sample(X.shape[0], MOST_ROWS))

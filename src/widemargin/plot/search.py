@@ -7,23 +7,48 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from sklearn.utils.validation import check_is_fitted
 
+from widemargin._docstrings import documented
 from widemargin.plot import style
 
 Array = np.ndarray
 MOST_TICKS = 12
 
 
+@documented
 def search_map(search: Any, ax: Axes | None = None) -> Axes:
     """Draw the score at each C and gamma that `SVCCV` or `SVRCV` tried, and ring the choice.
 
     Blank cells were not tried. Where several epsilons were, a cell shows the best. A kernel
     without a gamma gets a curve over C.
 
+    Parameters
+    ----------
+    search : SVCCV or SVRCV
+        A fitted search.
+    ax : matplotlib.axes.Axes, default=None
+        Where to draw. None makes a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The Axes that holds the figure.
+
+    See Also
+    --------
+    SVCCV : The search for a classifier's C and gamma.
+    SVRCV : The search for a regressor's.
+
+    References
+    ----------
+    $hsu2003
+
     Examples
     --------
     >>> from sklearn.datasets import load_iris
-    >>> from widemargin import SVCCV
-    >>> ax = search_map(SVCCV().fit(*load_iris(return_X_y=True)))
+    >>> from widemargin import SVCCV, plot
+    >>> ax = plot.search_map(SVCCV().fit(*load_iris(return_X_y=True)))
+    >>> ax.get_xlabel(), ax.get_ylabel()
+    ('C', 'gamma')
     """
     check_is_fitted(search)
     if not hasattr(search, "C_") or "n_resources" not in getattr(search, "cv_results_", ()):

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
+from widemargin._docstrings import documented
 from widemargin.attribution.explain import ShapleyValues
 from widemargin.kernels.rows import dense
 from widemargin.plot import style
@@ -17,6 +18,7 @@ Array = np.ndarray
 MOST_DOTS, MOST_CATEGORIES, LONGEST_LABEL = 1000, 8, 28
 
 
+@documented
 def contributions(
     explanation: ShapleyValues,
     row: int | None = None,
@@ -33,25 +35,36 @@ def contributions(
     Parameters
     ----------
     explanation : ShapleyValues
-        From `widemargin.shapley`.
-    row : int, optional
-        The position of the row to draw. By default, all are summarised.
-    output : class label, optional
-        One of `explanation.output_names`. One row defaults to its highest score.
+        The result of `widemargin.shapley`.
+    row : int, default=None
+        The position of the row to draw. None summarises all rows.
+    output : class label, default=None
+        One of `explanation.output_names`. For one row, None means its highest score.
     top : int, default=10
         How many columns to name.
-    ax : Axes, optional
+    ax : matplotlib.axes.Axes, default=None
+        Where to draw. None makes a new figure.
 
     Returns
     -------
-    Axes
+    matplotlib.axes.Axes
+        The Axes that holds the figure.
+
+    See Also
+    --------
+    shapley : Compute the values that this draws.
+
+    References
+    ----------
+    $lundberg2017
 
     Examples
     --------
-    >>> from widemargin import SVR, shapley
+    >>> import numpy as np
+    >>> from widemargin import SVR, plot, shapley
     >>> X = np.random.default_rng(0).normal(size=(50, 3))
     >>> why = shapley(SVR().fit(X, X[:, 1]), X)
-    >>> contributions(why).get_yticklabels()[0].get_text()
+    >>> plot.contributions(why).get_yticklabels()[0].get_text()
     'x1'
     """
     if not isinstance(explanation, ShapleyValues):
@@ -182,18 +195,20 @@ def _bars(explanation: ShapleyValues, top: int, ax: Axes) -> None:
     sizes = np.abs(explanation.values).mean(axis=0)
     named = np.argsort(-sizes.sum(axis=1), kind="stable")[:top]
     sizes, places = sizes[named], np.arange(len(named))
+    bars = {}
     if sizes.shape[1] > len(style.COLOURS):
         ax.barh(places, sizes.sum(axis=1), 0.62, color=style.BLUE)
     else:
-        starts, bars = sizes.cumsum(axis=1) - sizes, {}
+        starts = sizes.cumsum(axis=1) - sizes
         for k, name in enumerate(explanation.output_names or ()):
             bar = ax.barh(places, sizes[:, k], 0.62, starts[:, k], color=style.colour(k), ec="w")
             bars[style.class_name(name)] = bar
-        style.side_legend(ax, bars)
     ax.set_yticks(places, [_label(explanation.feature_names[j]) for j in named])
     ax.set(
         ylim=(len(named) - 0.4, -0.6), xlabel="Mean size of the contribution, summed over scores"
     )
+    if bars:
+        style.legend(ax, bars)
 
 
 def _of(values: Array, k: int | None) -> Array:
