@@ -18,7 +18,7 @@ MOONS = make_moons(120, noise=0.2, random_state=0)
 
 
 def pair():
-    return pyplot.subplots(1, 2, figsize=(9, 3.7), layout="compressed")[1]
+    return pyplot.subplots(1, 2, figsize=(9, 4.4), layout="compressed")[1]
 
 
 def eight_points():
@@ -29,9 +29,15 @@ def eight_points():
 def soft_margin():
     X, y = make_blobs(60, centers=[(0, 0), (2, 2)], random_state=3)
     for C, ax in zip((0.05, 10), pair(), strict=True):
-        plot.boundary(SVC(kernel="linear", C=C).fit(X, y), X, y, ax=ax, legend=C == 10)
+        plot.boundary(SVC(kernel="linear", C=C).fit(X, y), X, y, ax=ax)
         ax.set_title(f"C = {C}")
     return ax
+
+
+def slacks():
+    X = [[0, 1], [1, 0], [2, 0], [0, 3], [4, 3], [2, 3], [4, 2], [3, 5], [5, 3], [2, 5]]
+    y = [-1] * 5 + [1] * 5
+    return plot.boundary(SVC(kernel="linear", C=0.2).fit(X, y), X, y, w=True, slacks=True)
 
 
 def multiclass():
@@ -40,7 +46,7 @@ def multiclass():
     )
     for strategy, name, ax in zip(("ovo", "ovr"), ("one", "all"), pair(), strict=True):
         model = SVC(kernel="linear", multi_class=strategy).fit(X, y)
-        plot.boundary(model, X, y, ax=ax, legend=strategy == "ovr")
+        plot.boundary(model, X, y, ax=ax)
         ax.set_title(f"One versus {name}")
     return ax
 
@@ -49,7 +55,7 @@ def circle():
     X = np.random.default_rng(0).random((150, 2))
     y = np.where(np.linalg.norm(X - 0.5, axis=1) > 0.2, "outside", "inside")
     Z, (left, right) = X**2 - X, pair()
-    plot.boundary(SVC(kernel="linear", C=np.inf).fit(Z, y), Z, y, ax=left, legend=False)
+    plot.boundary(SVC(kernel="linear", C=np.inf).fit(Z, y), Z, y, ax=left)
     left.set(title="A line on mapped rows", xlabel="$x_1^2 - x_1$", ylabel="$x_2^2 - x_2$")
     plot.boundary(SVC(kernel=Polynomial(2, coef0=1), C=np.inf).fit(X, y), X, y, ax=right)
     right.set(title="The quadratic kernel on the rows")
@@ -73,7 +79,7 @@ def margins():
 
 def main(folder):
     folder.mkdir(parents=True, exist_ok=True)
-    for draw in (eight_points, soft_margin, multiclass, circle, gallery, gram, margins):
+    for draw in (eight_points, soft_margin, slacks, multiclass, circle, gallery, gram, margins):
         figure = draw().figure
         path = folder / f"{draw.__name__}.png"
         figure.savefig(path, dpi=110, bbox_inches="tight")
