@@ -14,11 +14,10 @@ import pandas as pd
 
 from benchmarks.data import folder
 from benchmarks.harness import print_table
-from widemargin.tables.read.header import Known
 from widemargin.tables.read.streams import Source
 
 TABLES = {"penguins.csv": ",", "titanic.csv": ",", "winequality-white.csv": ";"}
-DELIMITERS = ",;\t| "
+DELIMITERS = "\t;|, "
 SIZES = [(6, 3), (30, 9)]
 TITLES = [[], [["Survey"]], [["Survey of 2024, by place"], ["By:", "Ann"], []]]
 
@@ -61,12 +60,13 @@ def by_duckdb(path: Path) -> Rows:
 
 
 def by_clevercsv(path: Path) -> Rows:
-    found = clevercsv.Detector().detect(path.read_text("utf-8"), DELIMITERS, method="consistency")
+    found = clevercsv.Detector().detect(path.read_text("utf-8"), DELIMITERS)
     return split(path, found.delimiter, found.quotechar)
 
 
 def by_widemargin(path: Path) -> Rows:
-    return [list(cells) for _, cells in Source(path).rows(Known(), lambda _: None)]
+    source, notify = Source(path), lambda _: None
+    return [list(cells) for _, cells in source.rows(source.dialect(notify), notify)]
 
 
 READERS: dict[str, Callable[[Path], Rows]] = {

@@ -42,10 +42,11 @@ def say(message: str) -> None:
 
 
 def _cause(error: BaseException) -> str:
-    if isinstance(error, UnicodeDecodeError):
+    if isinstance(error, UnicodeDecodeError) or type(error) is UnicodeError:
+        cause = f"This is not {error.encoding} text." if hasattr(error, "encoding") else error
         return (
-            f"This is not {error.encoding} text. If it is text, name its --encoding; if it is a "
-            "workbook, Parquet or compressed, give it that extension or name its --input-format."
+            f"{cause} If it is text, name its --encoding; if it is a workbook, Parquet or "
+            "compressed, give it that extension or name its --input-format."
         )
     if isinstance(error, csv.Error):
         return f"A cell is too long ({error}). If a quote is never closed, pass --quote none."

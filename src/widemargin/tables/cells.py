@@ -124,12 +124,15 @@ def days(cells: pd.Series, spelling: Spelling) -> tuple[np.ndarray, np.ndarray]:
     """Days since 1970 in UTC, NaN where missing or unreadable, and which are unreadable."""
     if cells.dtype.kind == "M":
         moments = pd.to_datetime(cells, utc=True).dt.tz_localize(None).to_numpy("datetime64[ms]")
-        return (moments - np.datetime64(0, "ms")) / np.timedelta64(1, "D"), np.zeros(
-            len(cells), bool
-        )
+        elapsed = moments - np.datetime64(0, "ms")
+        return elapsed / np.timedelta64(1, "D"), np.zeros(len(cells), bool)
+
+    def read(words: list[str], day_first: bool) -> np.ndarray:
+        return np.array([_day(word, day_first) for word in words])
+
     doubt = "may start with the day or the month. Say which: --day-first or --month-first."
     orders = (bool(spelling.day_first), not spelling.day_first)
-    return _either(cells, spelling, _days, orders, doubt if spelling.day_first is None else None)
+    return _either(cells, spelling, read, orders, doubt if spelling.day_first is None else None)
 
 
 def quantities(cells: pd.Series, kind: str, spelling: Spelling) -> np.ndarray:
@@ -234,10 +237,6 @@ def _number(word: str, mark: str) -> float:
     except (ValueError, ArithmeticError):
         return np.nan
     return value / 100 if word.endswith("%") else value
-
-
-def _days(words: list[str], day_first: bool) -> np.ndarray:
-    return np.array([_day(word, day_first) for word in words])
 
 
 def _day(word: str, day_first: bool, default: datetime = datetime(1, 1, 1)) -> float:

@@ -9,6 +9,7 @@ from decimal import Decimal
 
 import pandas as pd
 import pytest
+from clevercsv import Detector
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -367,8 +368,10 @@ def test_a_gap_between_tabs_is_a_missing_value(tmp_path):
 
 
 def test_one_column_of_decimal_commas(tmp_path):
-    assert read(tmp_path / "a.csv", "size\n1,5\n2,25\n")["size"].tolist() == ["1,5", "2,25"]
-    assert "decimal commas" in read_noting(tmp_path / "a.csv", "1,5\n2,25\n")[1]
+    for header in ("", "size\n"):
+        notices = read_noting(tmp_path / "a.csv", header + "1,5\n2,25\n")[1]
+        assert "decimal commas, pass --delimiter ';'" in notices
+    assert read(tmp_path / "a.csv", delimiter=";")["size"].tolist() == ["1,5", "2,25"]
 
 
 def test_repeated_names_are_numbered_as_by_pandas(tmp_path):
@@ -483,9 +486,9 @@ def test_a_table_in_a_random_dialect_is_read_back(
     assert (table.columns.tolist() == names) == has_header
 
 
-def test_arff_with_spaces_in_a_name_and_comments_after_a_line(tmp_path):
+def test_arff_with_spaces_in_a_name_and_comments(tmp_path):
     content = "@relation r\n@attribute 'on sale' { t}\n@attribute y {a, b} % a < 9\n@data\n"
-    table = read(tmp_path / "a.arff", content + "t,a % checked\nt,b\n")
+    table = read(tmp_path / "a.arff", content + "t,a\n% checked\nt,b\n")
     assert table.to_dict("list") == {"on sale": ["t", "t"], "y": ["a", "b"]}
 
 
@@ -502,4 +505,47 @@ def test_quotes_and_apostrophes_within_cells_are_text(tmp_path):
 
 
 def test_a_very_long_cell(tmp_path):
-    assert read(tmp_path / "a.csv", f"a,b\n{'ACGT' * 50_000},1\nAC,2\n").shape == (2, 2)
+    content = "a,b\n" + f"{'ACGT' * 2000},1\n" * 3 + f"{'ACGT' * 50_000},2\n"
+    assert read(tmp_path / "a.csv", content).shape == (4, 2)
+
+
+@pytest.mark.parametrize("declarations", ["c\td\td\n\t\tclass\n", "c\tZürich Oslo\td\n\t\tclass\n"])
+def test_types_and_roles_below_the_header_as_orange_saves_them(tmp_path, declarations):
+    content = written([NAMES, *ROWS], delimiter="\t").replace("sold\n", "sold\n" + declarations)
+    table, notices = read_noting(tmp_path / "a.tab", content)
+    assert_is_the_table(table)
+    assert "lines 2, 3" in notices
+    for rows in ("c,d\ns,d\nc,t\ns,t\nx,d\n", "c,d\nx,y\n" * 3, "c,d\n"):
+        assert len(read(tmp_path / "a.csv", "cap,kind\n" + rows)) == rows.count("\n")
+
+
+def test_tabs_at_the_ends_of_some_lines_are_no_padding(tmp_path):
+    content = "a\tb\tc\n" + "1\t2\t3\t\n" * 250 + "4\t\t6\n"
+    assert read(tmp_path / "a.tsv", content).iloc[-1].tolist() == ["4", "", "6"]
+
+
+def test_sparse_arff_rows_and_rows_of_the_wrong_length(tmp_path):
+    head = "@relation\tr\n@attribute\tx\tinteger\n@attribute 'it\\'s' {a,b}\n@data\n"
+    assert read(tmp_path / "a.arff", head + "{0 1.5}\n{1 b}\n").values.tolist() == [
+        [1.5, "a"],
+        [0, "b"],
+    ]
+    for row in ("1", "1,a,2", "{2 1}", "x,a"):
+        with pytest.raises(ValueError, match="line 5 is not valid ARFF"):
+            read(tmp_path / "a.arff", head + row)
+
+
+def test_the_libraries_get_the_file_as_it_is(tmp_path, monkeypatch):
+    seen, detect = [], Detector.detect
+    monkeypatch.setattr(Detector, "detect", lambda *a: seen.append(a[1]) or detect(*a))
+    content = "Sales\n\n" + CLEAN.replace("Zürich", "Z" * 200)
+    read(tmp_path / "a.csv", content)
+    read(tmp_path / "a.csv", delimiter=",")
+    assert seen == [content]
+
+
+def test_where_clevercsv_cannot_tell_the_options_are_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(Detector, "detect", lambda *_: None)
+    with pytest.raises(ValueError, match=r"several layouts\. Pass --delimiter and --quote"):
+        read(tmp_path / "a.csv", CLEAN)
+    assert_is_the_table(read(tmp_path / "a.csv", delimiter=","))

@@ -2,9 +2,9 @@
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from typing import Any
 
 import pandas as pd
@@ -13,27 +13,30 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 from widemargin._runtime.sklearn_private import _arff
 from widemargin.tables.cells import is_missing, text
 from widemargin.tables.names import find, listed
-from widemargin.tables.read.grid import CHUNK_CELLS, Notify, frames
+from widemargin.tables.read.grid import CHUNK_CELLS, Notify, frames, unpadded
 from widemargin.tables.read.header import Head, Known, Row
 from widemargin.tables.read.streams import Source
 
-ATTRIBUTE = re.compile(r"""(\S+\s+(?>'.*?'|".*?"|\S+))\s+([A-Za-z]+)\s*(['"]?)(.*)\3""")
+NAME, COMMENT = r"""(?i)@attribute\s+(?>('(?:\\.|.)*?'|".*?"|[^\s{]+))\s*""", r"""\s*(?:%[^'"]*)?"""
+ATTRIBUTE = re.compile(NAME + r"""(?:\{(.*?)\}|([a-z]+)\s*(['"]?)(.*?)\4)""" + COMMENT)
 # The fields of Java's date patterns, which ARFF uses, in strptime's letters.
-DATE_FIELDS = {"yy": "y", "MMM": "b", "MMMM": "B", "EEEE": "A"}
-DATE_FIELDS |= dict(zip("yMdDHhmsSaEZXz", "YmdjHIMSfpazzz", strict=True))
+FIELDS = {"yy": "y", "MMM": "b", "MMMM": "B", "EEEE": "A"}
+FIELDS |= dict(zip("yMdDHhmsSaEZXz", "YmdjHIMSfpazzz", strict=True))
 
 
 def read_chunks(source: Source, known: Known, notify: Notify) -> Iterator[pd.DataFrame]:
     known = known._replace(header=source.header, skip=source.skip)
-    read = {"excel": _excel, "parquet": _parquet, "arff": _arff_table}.get(source.resolved_format())
-    chunks = (
-        read(source, known, notify)
-        if read
-        else frames(source.rows(known, notify), "line", known, notify)
-    )
+    readers = {"csv": _csv, "excel": _excel, "parquet": _parquet, "arff": _arff_table}
+    chunks = readers[source.resolved_format()](source, known, notify)
     if (first := next(chunks, None)) is None:
         raise ValueError("The file has no rows of data.")
     return chain([first], chunks)
+
+
+def _csv(source: Source, known: Known, notify: Notify) -> Iterator[pd.DataFrame]:
+    rows = source.rows(dialect := source.dialect(notify), notify)
+    can_be_padded = dialect["delimiter"] == "\t" and not source.delimiter
+    return frames(unpadded(rows, notify) if can_be_padded else rows, "line", known, notify)
 
 
 def _excel(source: Source, known: Known, notify: Notify) -> Iterator[pd.DataFrame]:
@@ -95,43 +98,50 @@ def _parquet(source: Source, *_: Any) -> Iterator[pd.DataFrame]:
 
 
 def _arff_table(source: Source, _: Known, notify: Notify) -> Iterator[pd.DataFrame]:
-    number, patterns = 0, list[str | None]()
+    """liac-arff splits each line into cells. It knows too few types, so those are read here."""
 
-    def lines() -> Iterator[str]:
-        """The parser trips on dates, ranges, tabs, last commas and comments, and cuts 1.7 to 1."""
-        nonlocal number
-        for line in file:
-            number, line = number + 1, re.sub(r"""\s%[^'"]*$""", "", line).strip().removesuffix(",")
-            if line.lower().startswith("@attribute"):
-                kind = match[2].lower() if (match := ATTRIBUTE.fullmatch(line)) else ""
-                patterns.append(match[4] if match and kind == "date" else None)
-                kind = {"integer": "real", "numeric": "real", "date": "string"}.get(kind, kind)
-                line = f"{match[1]} {kind}" if match else line
-            yield line.replace("\t", " ") if line.startswith("@") else line
+    def row(line: str) -> tuple[int, list[Any]]:
+        if isinstance(cells := _arff._parse_values(line), dict):  # sparse: the others are zero
+            cells = [cells.pop(j, 0) for j in range(len(reads))] + [*cells]
+        if len(cells) < len(reads) or any(cells[len(reads) :]):
+            raise ValueError(f"it has {len(cells)} values for {len(reads)} attributes")
+        return number, [c if c is None else read(c) for read, c in zip(reads, cells, strict=False)]
 
+    number = 1
     try:
         with source.open_text(notify) as file:
-            parsed = _arff.load(lines(), return_type=_arff.DENSE_GEN)
-            dtypes = {"REAL": "float", "STRING": "string"}
-            kinds = {text(n): dtypes.get(str(kind), "category") for n, kind in parsed["attributes"]}
-            rows = ((number, list(map(_dated, cells, patterns))) for cells in parsed["data"])
-            while chunk := dict(islice(rows, max(CHUNK_CELLS // len(kinds), 1))):
+            numbered = enumerate(map(str.strip, file), 1)
+            lines = (line for n, line in numbered if (number := n) and line[:1] not in ("", "%"))
+            head = takewhile(lambda line: not line.lower().startswith("@data"), lines)
+            declared = [_attribute(x) for x in head if x.lower().startswith("@attribute")]
+            kinds = {text(name.strip("'\"")): kind for name, kind, _ in declared}
+            if not 0 < len(kinds) == len(reads := [read for *_, read in declared]):
+                raise ValueError("it needs attributes, each with a name of its own, above @data")
+            while chunk := dict(map(row, islice(lines, max(CHUNK_CELLS // len(kinds), 1)))):
                 index = pd.Index(chunk, name="line")
                 yield pd.DataFrame(chunk.values(), index, list(kinds)).astype(kinds)
     except UnicodeError:
         raise
-    except (_arff.ArffException, ValueError, TypeError) as error:
-        cause = (getattr(error, "message", "") or "").replace("%d", str(number)) or str(error)
-        raise ValueError(f"line {max(number, 1)} is not valid ARFF ({cause[:200]})") from error
+    except (_arff.ArffException, ValueError) as error:
+        cause = getattr(error, "message", "").replace("%d", str(number)) or str(error)
+        raise ValueError(f"line {number} is not valid ARFF ({cause[:200]})") from error
 
 
-def _dated(cell: Any, pattern: str | None) -> Any:
-    """A date in the declared pattern, as ISO 8601, which is also the default pattern."""
-    if not pattern or cell is None:
-        return cell
+def _attribute(line: str) -> tuple[str, str, Callable[[Any], Any]]:
+    """Its name, its dtype, and what reads its cells. An integer may hold 1.7, as in Weka."""
+    name, values, kind, _, pattern = m.groups("") if (m := ATTRIBUTE.fullmatch(line)) else [""] * 5
+    if values:
+        return name, "category", _arff.NominalConversor(_arff._parse_values(values.strip()))
+    if (kind := kind.lower()) in ("numeric", "real", "integer"):
+        return name, "float", float
+    if kind not in ("string", "date"):
+        raise ValueError("an attribute needs a name, and a nominal, numeric, string or date type")
     fields = re.findall(r"'(.*?)'|(([A-Za-z])\3*)|(.)", pattern)
-    form = "".join(
-        a + z or "%" + DATE_FIELDS.get(f, DATE_FIELDS.get(c, c)) for a, f, c, z in fields
-    )
+    form = "".join(a + z or "%" + FIELDS.get(f, FIELDS.get(c, c)) for a, f, c, z in fields)
+    return name, "string", (lambda day: _dated(str(day), form)) if form and kind == "date" else str
+
+
+def _dated(cell: str, form: str) -> str:
+    """A date in the declared pattern, as ISO 8601, which is also the default pattern."""
     moment = datetime.strptime(re.sub("UTC|GMT", "Z", cell) if "%z" in form else cell, form)
     return str(moment.replace(year=moment.year - 100 * ("%y" in form and moment.year >= 2050)))

@@ -1,14 +1,16 @@
 """The table within the rows of a CSV file or a sheet: below the title, above the totals."""
 
+import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, dropwhile, groupby, islice, takewhile, tee
 
 import numpy as np
 import pandas as pd
 
 from widemargin.tables.cells import is_missing, is_number, is_quantity
-from widemargin.tables.read.header import REMARK, Head, Known, Row, reach
+from widemargin.tables.names import listed
+from widemargin.tables.read.header import HEAD_ROWS, REMARK, Head, Known, Row, reach
 
 NOTE_ROWS, CHUNK_CELLS = 10, 500_000
 TOTALS = ("total", "totals", "grand total", "sum")
@@ -33,6 +35,8 @@ def frames(rows: Iterable[Row], unit: str, known: Known, notify: Notify) -> Iter
     elif known.header is None and (not is_sure or any(map(is_number, names))):
         notify(f"Took {unit} {line} for names. If it is data, pass --no-header.")
     header = head.has_header if known.header is None else known.header
+    if len(names) == 2 - header and all(re.fullmatch(r"-?\d+,\d+", ",".join(r)) for r in below):
+        notify("If this is one column with decimal commas, pass --delimiter ';'.")
     row_names = {row[0] for row in below if len(row) == len(names) + 1}
     if header and len(row_names) == len(below) and any(row[-1] for row in below):
         notify("The header is one name short, so the first column has none, as R saves row names.")
@@ -40,21 +44,31 @@ def frames(rows: Iterable[Row], unit: str, known: Known, notify: Notify) -> Iter
     columns = [header * name or numbered(position) for position, name in enumerate(names)]
     repeats = pd.Series(columns).groupby(columns).cumcount()  # suffixes as pandas gives them
     columns = [f"{name}.{n}" if n else name for name, n in zip(columns, repeats, strict=True)]
-    if renamed := [repr(name) for name, n in zip(columns, repeats, strict=True) if n]:
-        notify(f"Columns that repeat a name are called {counted(renamed)}.")
+    if renamed := [name for name, n in zip(columns, repeats, strict=True) if n]:
+        notify(f"Columns that repeat a name are called {listed(renamed, 5)}.")
     rows = dropwhile(lambda row: row[0] < line + header, rows)
     rows = _data(rows, raw if header and "0" not in raw[:2] else (), head, unit, notify)
     while chunk := list(islice(rows, max(CHUNK_CELLS // len(columns), 200))):
         yield _frame(chunk, columns, reach(names), unit)
 
 
+def unpadded(rows: Iterator[Row], notify: Notify) -> Iterator[Row]:
+    """Empty cells and runs of blanks are padding, if only without them the rows are alike."""
+
+    def filled(cells: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(chain(*(c.split() if "  " in c else [c] for c in map(str.strip, cells) if c)))
+
+    head = list(islice(rows, HEAD_ROWS))
+    sizes = [(n, len(cells), reach(cells)) for _, cells in head if (n := len(filled(cells))) > 1]
+    is_even = [min(each) == max(each) >= sizes[0][0] for each in zip(*sizes, strict=True)]
+    if is_padded := is_even == [True, False, False]:
+        notify("Took runs of blanks for the padding of columns. --delimiter tab keeps every cell.")
+    return ((n, filled(c)) for n, c in chain(head, rows)) if is_padded else chain(head, rows)
+
+
 def numbered(position: int) -> str:
     """The name of a column that has none."""
     return f"column {position + 1}"
-
-
-def counted(items: Sequence[object]) -> str:
-    return ", ".join(map(str, items[:5])) + f" and {len(items) - 5:,} more" * (len(items) > 5)
 
 
 def _data(rows: Iterable[Row], header: tuple, head: Head, unit: str, notify: Notify) -> Iterator:
@@ -87,7 +101,7 @@ def _data(rows: Iterable[Row], header: tuple, head: Head, unit: str, notify: Not
             elif line:
                 skipped[why].append(line)
     for why, lines in skipped.items():
-        notify(f"Skipped {unit}{'s' * (len(lines) > 1)} {counted(lines)} ({why}).")
+        notify(f"Skipped {unit}{'s' * (len(lines) > 1)} {listed(lines, 5, str)} ({why}).")
 
 
 def _frame(chunk: list[Row], columns: list[str], needed: int, unit: str) -> pd.DataFrame:

@@ -12,6 +12,7 @@ from widemargin.tables.cells import is_missing, is_number, is_quantity, name_key
 
 HEAD_ROWS, HEAD_COLUMNS = 200, 100
 REMARK = re.compile(r"[#%*/]+( |$)|.*:$")
+DECLARATION = re.compile(r"[cdstimw]?|continuous|discrete|string|time|class|meta|ignore")  # Orange
 
 # A line number and cells. The garbage collector stops scanning tuples, which halves the time.
 Row = tuple[int, tuple[str, ...]]
@@ -83,10 +84,13 @@ class Head:
         return self._is_axis(position, numbers) if numbers else not self._recur(position)
 
     def is_units(self, position: int) -> bool:
-        """Dashes, or words above several columns of numbers, or above those columns alone."""
+        """Dashes, types and roles, or words above several columns of numbers or those alone."""
         row, words = self.rows[position], self.words_among_numbers(self.rows[position])
         is_worded = words > 1 or words == sum(not is_missing(cell) for cell in row) > 0
         is_worded = is_worded and not (any(map(is_quantity, row)) or self._recur(position))
+        near = [*enumerate(self.rows[:-2])][position : self.start + 3]
+        lone = (r for p, r in near if self.rows.count(r) == 1 and not self._recur(p))
+        is_worded = is_worded or any(all(map(DECLARATION.fullmatch, r)) for r in lone)
         return is_worded or not "".join(row).strip("-=: ")
 
     def words_among_numbers(self, row: Sequence[str]) -> int:

@@ -1,6 +1,7 @@
 """Reading data in LIBSVM's format, `label index:value ...`, as a stream of sparse matrices."""
 
 import io
+import re
 from collections.abc import Iterator
 from itertools import count
 
@@ -12,8 +13,8 @@ from sklearn.datasets import load_svmlight_file
 from widemargin.tables.read.grid import Notify
 from widemargin.tables.read.streams import Source
 
-CHUNK_CHARACTERS = 1 << 21
-MAX_INDEX = 1 << 25  # a model keeps a few numbers for every index up to the largest
+ROW = re.compile(r"(?:([^\s:]+)(?:\s+|$))?(.*)")  # the label, which may be text, and the pairs
+CHUNK_CHARACTERS, MAX_INDEX = 1 << 21, 1 << 25  # a model keeps a few numbers for every index
 
 
 def read_matrices(source: Source, notify: Notify) -> Iterator[tuple[sparse.csr_matrix, pd.Series]]:
@@ -22,7 +23,7 @@ def read_matrices(source: Source, notify: Notify) -> Iterator[tuple[sparse.csr_m
     with source.open_text(notify) as file:
         while lines := file.readlines(CHUNK_CHARACTERS):
             contents = zip((x.partition("#")[0].strip() for x in lines), numbers, strict=False)
-            rows = {number: _split(content) for content, number in contents if content}
+            rows = {number: ROW.findall(content)[0] for content, number in contents if content}
             if several := [row for row, (label, _) in rows.items() if "," in label]:
                 raise ValueError(f"line {several[0]} has several labels; a row takes one.")
             if rows:
@@ -39,20 +40,18 @@ def aligned(X: sparse.csr_matrix, first_index: int, width: int) -> sparse.csr_ma
     return sparse.csr_matrix((X.data, X.indices, X.indptr), shape)[:, first_index:end]
 
 
-def _split(line: str) -> tuple[str, str]:
-    first, *rest = line.split(maxsplit=1)
-    return ("", line) if ":" in first else (first, "".join(rest))
-
-
 def _parsed(pairs: tuple[str, ...], lines: pd.Index) -> sparse.csr_matrix:
     try:
-        content = "".join(f"0 {row}\n" for row in pairs).encode()
-        X, _ = load_svmlight_file(io.BytesIO(content), zero_based=True)
+        file = io.BytesIO("\n".join(pairs).encode())  # `multilabel` allows lines with no label
+        X, strays = load_svmlight_file(file, zero_based=True, multilabel=True)
+        if any(strays):
+            raise ValueError("a value has no index")
         if X.shape[1] > MAX_INDEX + 1:
             raise OverflowError
         if not np.isfinite(X.data).all():
             raise ValueError("a value is not a finite number")
-        return sparse.csr_matrix(X)
+        ends = X.indptr[np.cumsum([0, *map(bool, pairs)])]  # a row of zeros has no pairs
+        return sparse.csr_matrix((X.data, X.indices, ends), (len(pairs), X.shape[1]))
     except (ValueError, OverflowError) as error:
         if half := len(pairs) // 2:  # the parser names no line, so halve until one is left
             _parsed(pairs[:half], lines[:half])
