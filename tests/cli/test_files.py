@@ -153,3 +153,44 @@ def test_a_gamma_of_one_is_shown(cli, shop):
 def test_a_spreadsheets_serial_dates_get_a_notice(cli, name, count):
     rows = "".join(f"{45322 + 3 * i},{'ab'[i % 2]}\n" for i in range(12))
     assert " ".join(train(cli, f"{name},y\n" + rows)["notices"]).count("spreadsheet's") == count
+
+
+CITIES = "город,сорт\n" + "Москва,да\nТверь,нет\n" * 3
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "options"),
+    [
+        ("a.csv", CITIES.encode("cp1251"), "--encoding cp1251"),
+        ("a.txt", CITIES.replace("Тверь", "東京、").encode("shift_jis"), "--encoding shift_jis"),
+        ("a.csv", CITIES.encode("utf-32"), "--encoding utf-32"),
+        ("a.csv", CITIES.encode("utf-32-le"), "--encoding utf-32-le"),
+        ("a.csv", CITIES.replace("Москва", "^Москва, юг^").encode(), "--quote ^"),
+        ("a.csv", CITIES.replace("Москва", '"Москва').encode(), "--quote none --delimiter ,"),
+        ("a.csv", CITIES.replace(",", ":").encode(), "--delimiter :"),
+        ("a.csv", "1,5:да\n2,5:нет\n".encode() * 3, "--delimiter :"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_the_model_remembers_how_its_file_was_read(cli, name, content, options):
+    Path(name).write_bytes(content)
+    cli("train", name, "-o m", FIXED, options)
+    result = cli("predict m", name)
+    assert result.stdout.split()[1:] == ["да", "нет"] * 3
+    assert "as in training" in result.stderr
+    assert cli.json("evaluate m", name)["accuracy"] == 1
+
+
+def test_a_later_file_may_be_saved_another_way(cli):
+    Path("a.csv").write_bytes(CITIES.replace(",", ":").encode("cp1251"))
+    cli("train a.csv -o m --encoding cp1251 --delimiter :", FIXED)
+    assert answers(cli, "id;город\n10:30;Тверь\n11:30;Москва\n") == ["нет", "да"]
+    pd.DataFrame({"город": ["Тверь"]}).to_parquet("new.parquet")
+    assert cli("predict m new.parquet").stdout.split()[1:] == ["нет"]
+    Path("new.csv").write_bytes("город\nТверь\n".encode("koi8_r"))
+    assert cli("predict m new.csv --encoding koi8_r").stdout.split()[1:] == ["нет"]
+
+
+def test_bytes_that_are_no_text_name_the_option(cli):
+    Path("a.csv").write_bytes(bytes(range(256)) * 4)
+    assert "--encoding" in cli.error("train a.csv -o m")

@@ -86,6 +86,7 @@ def train(
     from widemargin.workflow import training
     from widemargin.workflow.description import describe
     from widemargin.workflow.reading import read_dataset
+    from widemargin.workflow.recall import remember
 
     def notify(notice: str) -> None:
         notices.append(notice)
@@ -100,6 +101,7 @@ def train(
         training.suggest_low_rank(data, settings)
         trained = training.train(model, data, notify)
         model.set_params(verbose=False).notices_ = notices
+        remember(model, source)
     with reported(output):
         save(model, output)
     facts = describe(model)
@@ -162,6 +164,7 @@ def predict(
     from widemargin.cli.printing import counted
     from widemargin.io.predictions import delimiter_for, write_predictions
     from widemargin.workflow.prediction import check_outputs, predictions
+    from widemargin.workflow.recall import recall
 
     notices: list[str] = []
     loaded = _load(model, device)
@@ -173,6 +176,7 @@ def predict(
         delimiter = delimiter_for(output)
     destination = writing(output) if output else nullcontext(sys.stdout)
     with destination as file, reported(source.path, notices):
+        recall(loaded, source, notices.append)
         # LIBSVM's tools expect bare labels.
         header = bool(probabilities or scores or keep or interval or explain)
         header = header or source.resolved_format() != "libsvm"
@@ -204,10 +208,12 @@ def evaluate(
     """Score a model on a data file that holds the true values."""
     from widemargin.cli.printing import show, show_json, show_scores
     from widemargin.workflow import evaluation
+    from widemargin.workflow.recall import recall
 
     notices: list[str] = []
     loaded = _load(model, device)
     with reported(source.path, notices):
+        recall(loaded, source, notices.append)
         scores = evaluation.evaluate(
             loaded, source, options.only(target, "--target"), notices.append, positive
         )

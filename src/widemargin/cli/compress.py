@@ -34,6 +34,7 @@ def compress(
     from widemargin.compression.compress import check_compressible, check_request, compressed
     from widemargin.io.wm.file import load, save
     from widemargin.tables.models import as_table_model
+    from widemargin.workflow.recall import recall
     from widemargin.workflow.shrinking import sampled_features
 
     notices: list[str] = []
@@ -44,6 +45,7 @@ def compress(
         table = as_table_model(loaded)
         check_compressible(loaded)
     with reported(source.path, notices):
+        recall(table, source, notices.append)
         features = sampled_features(table, source, notices.append)
         small = compressed(loaded, features, n_vectors, tolerance, seed, sys.stderr.isatty())
     with reported(output):

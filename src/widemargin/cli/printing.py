@@ -60,6 +60,8 @@ def show_model(facts: dict[str, Any]) -> None:
             state = "converged" if value["converged"] else f"NOT converged ({value['stop_reason']})"
             violation = f"violation {float(value['kkt_violation']):.2g}"
             lines.append([key, f"{state}, {violation}, for {value['covers']}"])
+        elif key == "read_with":
+            lines.append([_name(key), " ".join(f"--{n} {v or 'none'!r}" for n, v in value.items())])
         elif key not in ("columns", "cv_metric", "searched", "holdout", "notices", *OF_AUTO):
             chosen = " (chosen by the search)" * (key in facts.get("searched", ()))
             lines.append([_name(key), _value(key, value) + chosen])

@@ -87,7 +87,7 @@ def _table_batches(
 ) -> Iterator[Batch]:
     preparation, spelling, names = model.preparation, source.spelling, None
     unseen: dict[str, list[str]] = {}
-    for chunk in read_chunks(source, _known(model), notify):
+    for chunk in read_chunks(source, known_to(model), notify):
         if names is None:
             names = _names(model, chunk, notify)
             target = _target(model, names, target)
@@ -106,7 +106,7 @@ def _table_batches(
         notify(f"The column {name!r} has values that the model does not know: {listed(words)}.")
 
 
-def _known(model: TableModel) -> Known:
+def known_to(model: TableModel) -> Known:
     columns = model.preparation.columns or ()
     named = [c.name for j, c in enumerate(columns) if c.kind != "unused" and c.name != numbered(j)]
     names = named if columns else list(getattr(model.estimator, "feature_names_in_", ()))

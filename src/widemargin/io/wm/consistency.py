@@ -150,6 +150,8 @@ def _check_table_model(model: Any) -> None:
             _numbers("background_", rows, (len(weights), width))
     for name, annotation in FITTED.items():
         check_type(model, name, annotation)
+    options = model.training_.get("read_with", {})
+    require({type(value) for value in dict.values(options)} <= {str}, "read_with is wrong")
     if model.task == "classification":
         require(model._positive in (None, *range(len(classes))), "the positive class is unknown")
         require(model.threshold_ is None or len(classes) == 2, "a threshold needs two classes")
