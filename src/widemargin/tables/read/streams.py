@@ -84,11 +84,11 @@ class Source:
         return DECOMPRESSORS.get(self.path.suffix.lower(), lambda p: p.open("rb"))(self.path)
 
     def open_text(self, notify: Notify = lambda _: None) -> IO[str]:
-        if not (encoding := self.encoding or self.detected_encoding):
+        if not (found := self.encoding or self.detected_encoding):
             raise UnicodeError("The encoding cannot be told, since some bytes are not text.")
-        if not (self.encoding or encoding.lower().startswith(("utf-8", "ascii"))):
-            notify(f"Read the text as {encoding}, not UTF-8. --encoding names another.")
-        return io.TextIOWrapper(self.open_bytes(), "utf-8" if encoding == "ascii" else encoding)
+        if not (self.encoding or found.lower().startswith(("utf-8", "ascii"))):
+            notify(f"Read the text as {found}, not UTF-8. --encoding names another.")
+        return io.TextIOWrapper(self.open_bytes(), self.encoding or found.replace("ascii", "utf-8"))
 
     def sample(self) -> str:
         with self.open_text() as file:
