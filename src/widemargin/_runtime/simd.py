@@ -197,6 +197,18 @@ def sqrt(_: Any, vector: Any) -> Any:
     return vector(vector), lambda _, builder, __, args: _call(builder, "sqrt", args[0])
 
 
+@intrinsic
+def reciprocal(_: Any, vector: Any) -> Any:
+    """1 / x within an eighth, for a positive x below 1e37, by negating its exponent's bits."""
+    magic = vector.integers(0x7EF311C7 if vector.bits == 32 else 0x7FDE623822FC16E6)
+
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        bits = builder.bitcast(args[0], vector.integers)
+        return builder.bitcast(builder.sub(magic, bits), vector.floats)
+
+    return vector(vector), emit
+
+
 def _exp2_series(degree: int) -> list[float]:
     """The coefficients of a polynomial near 2^x on [-1/2, 1/2] that is exactly 1 at 0."""
     from numpy.polynomial import Chebyshev, Polynomial

@@ -13,6 +13,7 @@ from widemargin._runtime.simd import (
     load,
     maximum,
     minimum,
+    reciprocal,
     store,
     tag_of,
     tagged,
@@ -45,13 +46,13 @@ def update_and_scan(
 def best_partner(
     K: Array, i: int, flattest: float, slope: Array, diagonal: Array, barred: Array, side: int
 ) -> int:
-    """The variable that gains most by falling while i rises."""
+    """The variable that gains about the most by falling while i rises."""
     size = len(slope)
     best, steepest, own = filled(K, 0), filled(K, slope[i]), filled(K, diagonal[i])
     for t in range(0, size, lanes(K)):
         excess = maximum(steepest - load(slope, t) - load(barred, side * size + t), 0)
         curvature = maximum(fma(load(K, i * size + t), -2, own + load(diagonal, t)), flattest)
-        best = maximum(best, tagged(excess * excess / curvature, t))
+        best = maximum(best, tagged(excess * excess * reciprocal(minimum(curvature, 1e36)), t))
     return tag_of(greatest(best))
 
 
@@ -86,11 +87,11 @@ def smo(
             diagonal[t] += stiffness(b[v], scale, cost[v], power)
 
     i = j = count * 0  # a literal would have its callees compiled twice
-    step = 0.0
+    step, unit = 0.0, 1 / scale
     for steps in range(max_steps):
         worst, side, leader = 0.0, i * 0, i
         for group in range(groups):
-            top, bottom = update_and_scan(K, i, j, step / scale, slope, barred, 2 * group)
+            top, bottom = update_and_scan(K, i, j, step * unit, slope, barred, 2 * group)
             step, violation = 0.0, slope[top] - barred[2 * group * size + top] - bottom
             if violation > worst:
                 worst, side, leader = violation, 2 * group, top
