@@ -1,11 +1,13 @@
 """The one decorator for compiled functions."""
 
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numba import config, njit
+from numba.core import event
 
 from widemargin._runtime.code_cache import CodeCache, remember_sources
 
@@ -14,6 +16,27 @@ if config.DISABLE_JIT:
         "widemargin's vector loops exist only as compiled code, and NUMBA_DISABLE_JIT turns the "
         "compiler off. Unset it."
     )
+
+
+class _Clock(event.Listener):
+    """Seconds, on a clock that stands still while Numba compiles or loads code."""
+
+    def __init__(self) -> None:
+        self.starts: list[float] = []  # one for each thread that holds or awaits the compiler
+        self.lost = 0.0
+
+    def __call__(self) -> float:
+        return min([time.monotonic(), *self.starts]) - self.lost
+
+    def on_start(self, _: object) -> None:
+        self.starts.append(time.monotonic())
+
+    def on_end(self, _: object) -> None:
+        start = self.starts.pop()
+        self.lost += 0 if self.starts else time.monotonic() - start
+
+
+event.register("numba:compiler_lock", clock := _Clock())
 
 
 def compiled(*, reorder: bool = False, allocates: bool = True) -> Callable[[Callable], Any]:

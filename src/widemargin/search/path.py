@@ -38,15 +38,18 @@ class Path:
         self.found: dict[int, Solutions] = {}  # by the first problem of each share
         self.scores: list[Array] = []
 
-    def move_to(self, point: Point, *, winners_only: bool = False) -> list[Array]:
+    def move_to(
+        self, point: Point, tol: float | None = None, *, winners_only: bool = False
+    ) -> list[Array]:
         """For each fold, the scores of its held-out rows, with a column for each problem.
 
         With `winners_only`, a row may get other scores that elect the same class.
         """
         if self.saturated:
             return self.scores
+        self.trainer = self.trainer._replace(tol=tol or self.trainer.tol)
         # The outer loop has recomputed the gradients that were too noisy, but not the others.
-        stale = any(self.noisy) and not all(self.noisy)
+        stale = (any(self.noisy) and not all(self.noisy)) or point.C == self.C
         if any(self.noisy):
             self.trainer = self.trainer.promoted()
         self.converged, self.saturated, self.noisy = True, True, set()

@@ -19,6 +19,7 @@ FIRST_ROWS = 4000
 GROWTH = 4
 NARROWEST = 0.005  # mean similarity; a narrower kernel is tried only if the scores lead there
 CLEAR, NOTICEABLE = 0.5, 0.1  # leads, in standard errors
+SCREENING = 0.1  # it moves a score by a fraction of its standard error, in a quarter of the steps
 HOPE = 2  # more gains like the last one are all that a larger C is expected to bring
 CHEAP_STEPS = 3  # of a climb; until then, it may trail the leader by a standard error
 
@@ -54,24 +55,29 @@ class Plan:
             # From the upper middle outwards, so that a search cut short has seen the likely points.
             order = np.abs(np.arange(len(gammas)) - 2 * len(gammas) // 3).argsort(kind="stable")
             lines = [[Point(C, e, gammas[g]) for C in Cs] for g in order for e in epsilons]
-            self._validation(self.task).run(lines)
+            Validation(self.session, self.task, self.family, self.first_guess.gamma).run(lines)
             return
         size = len(self.task.y)
         order, sizes = random.permutation(size) if size > FIRST_ROWS else np.arange(size), [size]
         while sizes[0] > FIRST_ROWS:
             sizes.insert(0, sizes[0] // GROWTH)
+        gamma = self.first_guess.gamma
         for stage, size in enumerate(sizes):
             task = self.task.subsample(order, size) if size < len(order) else self.task
-            validation = self._validation(task)
+            validation = Validation(self.session, task, self.family, gamma, self._screening_tol)
             if stage:
                 self._advance(validation)
             else:
                 self._survey(validation)
                 self._refine(validation, CLEAR if size < len(order) else NOTICEABLE)
+            if size == len(order):
+                validation.finish()
             del validation  # with its kernel values, before the next stage makes its own
 
-    def _validation(self, task: Task) -> Validation:
-        return Validation(self.session, task, self.family, self.first_guess.gamma)
+    def _screening_tol(self, point: Point) -> float:
+        """Small beside the margin or the tube, and beside the function that a small C allows."""
+        width = 1.0 if point.epsilon is None else min(self.task.unit, 8 * point.epsilon)
+        return SCREENING * width * min(1.0, point.C / self.natural_C(point.gamma))
 
     def _survey(self, validation: Validation) -> None:
         """Climb in C at widely spaced gammas, and go on outwards while an outermost one leads."""
@@ -80,7 +86,8 @@ class Plan:
             return
         natural = self.first_guess.gamma
         assert natural is not None
-        gammas = [natural, natural * COARSE]
+        self._climb(validation, [natural * COARSE])  # it peaks at a smaller C, and sets the mark
+        gammas = [natural]
         while gammas:
             self._climb(validation, gammas)
             gammas = [gamma for gamma in self._beyond(validation) if _within_reach(gamma, natural)]
@@ -123,22 +130,22 @@ class Plan:
 
         More rows mostly bear out a closer fit, so a smoother one is tried only if none is better.
         """
-        start = best(self.session.trials).point
+        start = _cheapest_of_the_best(self.session.trials)
         for steps in (CLOSER, SMOOTHER):
             while steps:
-                steps = self._gaining(validation, steps, CLEAR)
+                steps = self._gaining(validation, steps, CLEAR, start)
             if best(validation.trials.values()).point != start:
                 return
 
-    def _gaining(self, validation: Validation, steps: list[Step], lead: float) -> list[Step]:
-        """Try these steps from the best point so far, and return those that gain `lead`."""
-        here = best(validation.trials.values() or self.session.trials).point
+    def _gaining(
+        self, validation: Validation, steps: list[Step], lead: float, start: Point | None = None
+    ) -> list[Step]:
+        """Try these steps from the leader, or at first from `start`. Return those that gain `lead`."""
+        here = start if start and not validation.trials else best(validation.trials.values()).point
         points, lines = {step: self._moved(here, step) for step in steps}, defaultdict(list)
         for point in sorted({here, *points.values()}):
             lines[point.gamma, point.epsilon].append(point)
-        validation.run(
-            [lines[key] for key in sorted(lines, reverse=True)]
-        )  # the most expensive first
+        validation.run([lines[key] for key in sorted(lines, reverse=True)])  # the slowest first
         trials = validation.trials
         return [step for step in steps if _beats(trials[points[step]], trials[here], lead)]
 
@@ -172,6 +179,13 @@ def _enough(leader: Trial | None, line: list[Trial], saturated: bool) -> bool:
     if hoped + rival.error * (len(line) <= CHEAP_STEPS) < rival.mean:
         return True
     return len(line) > 2 and not _beats(top, best(line[:-2]))
+
+
+def _cheapest_of_the_best(trials: list[Trial]) -> Point:
+    """At the leader's kernel, the least C that is not clearly behind. More rows act as a larger C."""
+    leader = best(trials)
+    alike = [t for t in trials if t.rows == leader.rows and t.point[1:] == leader.point[1:]]
+    return min(trial.point for trial in alike if not _beats(leader, trial, CLEAR))
 
 
 def _beats(trial: Trial, other: Trial, lead: float = NOTICEABLE) -> bool:

@@ -10,7 +10,7 @@ from widemargin.gram.dense import DenseGram
 from widemargin.gram.distances import Distances
 from widemargin.search.family import Family
 from widemargin.search.path import Path
-from widemargin.search.results import Trial
+from widemargin.search.results import Trial, best
 from widemargin.search.tasks import Point, Task
 from widemargin.solvers.budget import Budget
 from widemargin.solvers.problem import NotSeparableError
@@ -18,6 +18,7 @@ from widemargin.solvers.trainer import Trainer
 
 Array = np.ndarray
 Scorer = Callable[[Task, int, Point, Array], float]  # given a fold and its held-out scores
+Screen = Callable[[Point], float]  # a looser tolerance, which is enough to compare points
 Enough = Callable[[list[Trial], bool], bool]  # given a line's trials, and if it is saturated
 THREADS_FROM = 300  # rows
 FAINT = 2.0**-16  # of the natural gamma: even far rows then have an entry to take the log of
@@ -33,18 +34,27 @@ class Session:
     megabytes: float
     workers: int
     report: Callable[[], None] | None = None
-    trials: list[Trial] = field(default_factory=list)
+    record: dict[tuple[int, Point], Trial] = field(default_factory=dict)  # by rows and point
     planned: int | None = None  # trials, where that is known beforehand
     failure: NotSeparableError | None = None
+
+    @property
+    def trials(self) -> list[Trial]:
+        return [*self.record.values()]
 
 
 class Validation:
     """Each gamma's Gram is held in memory where it fits. Expensive ones share their distances."""
 
-    def __init__(self, session: Session, task: Task, family: Family, gamma: float | None) -> None:
+    def __init__(
+        self, session: Session, task: Task, family: Family, gamma: float | None,
+        screen: Screen = lambda _: 0.0,
+    ) -> None:  # fmt: skip
         size, self.session, self.megabytes = len(task.y), session, session.megabytes
         self.workers = session.workers if size >= THREADS_FROM else 1
         self.trials: dict[Point, Trial] = {}
+        self.screen, self.screened = screen, set[Point]()
+        self.solutions: dict[Point, list[dict]] = {}  # of the leader, by part
         gram = family.on(task.origin).gram(gamma, family.weight[task.origin], 1)
         folds = len(task.folds) if family.learns else 1  # a kernel that learns has a Gram for each
         self.held_megabytes = folds * gram.dtype.itemsize * size**2 / 2**20
@@ -63,17 +73,30 @@ class Validation:
     def run(self, lines: Sequence[Sequence[Point]], enough: Enough | None = None) -> None:
         """Score each line of points, which differ only in an ascending C, until it has enough."""
 
-        def walk(line: Sequence[Point]) -> None:
+        def walk(line: Sequence[Point]) -> tuple[Point, list[dict]]:
             paths, trials = [self._path(part, line[0], threads) for part in self.parts], []
             for point in line:
-                trials.append(self._trial(paths, point))
+                trials.append(self._trial(paths, point, self.screen(point)))
+                if best(trials).point == point:
+                    leader = point, [dict(path.found) for path in paths]
                 if enough and enough(trials, all(path.saturated for path in paths)):
                     break
+            return leader if leader[0] in self.screened else (leader[0], [])
 
         lines = [new for line in lines if (new := [p for p in line if p not in self.trials])]
         room = int(self.megabytes / self.held_megabytes) if self.holds else len(lines)
         threads = min(self.workers, len(lines), room)
-        parallel_map(walk, lines, threads)
+        solutions = self.solutions | dict(parallel_map(walk, lines, threads))
+        leader = best(self.trials.values()).point
+        self.solutions = {leader: solutions.get(leader, [])}
+
+    def finish(self) -> None:
+        """Solve the leader to `tol`, until the point that leads is one that has been."""
+        while (point := best(self.trials.values()).point) in self.screened:
+            paths = [self._path(part, point, 1) for part in self.parts]
+            for path, found in zip(paths, self.solutions.pop(point, []), strict=False):
+                path.C, path.found = point.C, found
+            self._trial(paths, point, 0.0)
 
     def _path(self, part: Task, point: Point, sharers: int) -> Path:
         """Its threads are the pool's, so that it gains the others' as they finish."""
@@ -88,19 +111,21 @@ class Validation:
         trainer = Trainer(gram, session.tol, session.budget, megabytes, self.workers, certify=False)
         return Path(part, point.epsilon, trainer)
 
-    def _trial(self, paths: list[Path], point: Point) -> Trial:
-        session, task = self.session, self.task
+    def _trial(self, paths: list[Path], point: Point, loose: float) -> Trial:
+        session, task, tol = self.session, self.task, max(loose, self.session.tol)
         try:
             plain = session.scorer is None
-            held_out = [fold for path in paths for fold in path.move_to(point, winners_only=plain)]
+            held_out = [f for path in paths for f in path.move_to(point, tol, winners_only=plain)]
         except NotSeparableError as error:
             session.failure, scores = error, [np.nan] * len(task.folds)
         else:
             scorer = session.scorer or _own_score
             scores = [scorer(task, f, point, held) for f, held in enumerate(held_out)]
-        converged = all(path.converged for path in paths)
+        screened = any(path.trainer.tol > session.tol for path in paths)
+        (self.screened.add if screened else self.screened.discard)(point)
+        converged = not screened and all(path.converged for path in paths)
         trial = self.trials[point] = Trial.of(point, len(task.y), np.array(scores), converged)
-        session.trials.append(trial)
+        session.record[len(task.y), point] = trial
         if session.report:
             session.report()
         return trial

@@ -1,9 +1,9 @@
 """The limits on one fit, which all of its binary problems share."""
 
 import math
-import time
 from collections.abc import Callable
 
+from widemargin._runtime.jit import clock
 from widemargin.solvers.certificate import StopReason
 
 
@@ -25,7 +25,7 @@ class Budget:
         report: Callable[[float, int], None] | None = None,
     ) -> None:
         self.max_steps = max_steps if max_steps >= 0 else 2**62
-        self.deadline = math.inf if max_time is None else time.monotonic() + max_time
+        self.deadline = math.inf if max_time is None else clock() + max_time
         self.report = report
         self.planned = self.finished = 0  # problems, for showing progress
         self.ended = False
@@ -41,4 +41,4 @@ class Budget:
             raise Cancelled
         if steps >= self.max_steps:
             return "max_iter"
-        return "max_time" if time.monotonic() > self.deadline else None
+        return "max_time" if clock() > self.deadline else None
