@@ -193,6 +193,38 @@ def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 @intrinsic
+def paired_fma(_: Any, vector: Any, number: Any, sums: Any) -> Any:
+    """Like `fma`, where the bits of each float32 hold two int16, and those of a sum an int32.
+
+    LLVM knows this pattern as one instruction on x86 and ARM, with twice the products of a float's.
+    """
+    count, integers = vector.lanes, vector.integers
+    halves, wide = (ir.VectorType(ir.IntType(bits), 2 * count) for bits in (16, 32))
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        factors = args[0], _spread(builder, args[1], count)
+        products = builder.mul(*(builder.sext(builder.bitcast(f, halves), wide) for f in factors))
+        pairs = builder.add(
+            *(_shuffle(builder, products, [*range(k, 2 * count, 2)]) for k in (0, 1))
+        )
+        return builder.bitcast(
+            builder.add(builder.bitcast(args[2], integers), pairs), vector.floats
+        )
+
+    return vector(vector, number, sums), emit
+
+
+@intrinsic
+def from_integers(_: Any, sums: Any) -> Any:
+    """The floats nearest to the sums of `paired_fma`."""
+
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        return builder.sitofp(builder.bitcast(args[0], sums.integers), sums.floats)
+
+    return sums(sums), emit
+
+
+@intrinsic
 def sqrt(_: Any, vector: Any) -> Any:
     return vector(vector), lambda _, builder, __, args: _call(builder, "sqrt", args[0])
 

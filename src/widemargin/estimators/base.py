@@ -220,7 +220,7 @@ class KernelSVM(KernelModel):
                 offset = Offset.of(X)
                 X = offset.removed(X) if offset else X
             with progress_bar(name, budget, self.tol) if self.verbose else nullcontext():
-                small = X.shape[0] <= routing.LARGE_CLASS * classes  # too small to verify apart
+                small = X.shape[0] <= max(routing.FLOAT64_ROWS, routing.LARGE_CLASS * classes)
                 gram = bind_on(self.device, self._kernel, X, self.cache_size, workers, exact=small)
                 at_once = workers if self.device == "cpu" else 1  # a device has one cache
                 yield Trainer(gram, self.tol, budget, self.cache_size, at_once)

@@ -19,7 +19,7 @@ class LinearGram(Gram):
     def __init__(self, formula: Formula, X: Rows, workers: int) -> None:
         self.entries = FusedGram(formula, X, workers, low_precision=False)
         self.size, self.workers = X.shape[0], workers
-        values, indices, starts, _, width = self.entries.points.arrays
+        values, indices, starts, _, width, _ = self.entries.points.arrays
         if indices is None:
             self.features = values.reshape(self.size, width)
         else:

@@ -59,7 +59,8 @@ class Expansion:
 
         Among many classes, most pairs cannot change the winner, and are not scored.
         """
-        if self._offset or not self.coef.size:
+        few = self.coef.shape[1] * max(X.shape[0], 2048) < routing.SCREENED_ENTRIES
+        if self._offset or not self.coef.size or (few and not self._has_many_classes):
             return self.scores(X, n_jobs, strategy.winner)
         if self._has_many_classes:
             fixed, width = (

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from widemargin.models.voting import tally
+from widemargin.models.voting import clearances, tally
 
 Array = np.ndarray
 MOST_PAIRED_CLASSES = 2000
@@ -94,10 +94,13 @@ class OneVersusOne(Strategy):
     def winner(self, scores: Array) -> Array:
         return tally(np.ascontiguousarray(scores), self.n_classes)[0].argmax(axis=1)
 
+    def clearance(self, scores: Array) -> Array:
+        found = clearances(np.ascontiguousarray(scores), self.n_classes)
+        return np.where(np.isfinite(scores.sum(axis=1)), found, 0)
+
     def ambiguous(self, scores: Array) -> Array:
-        return (
-            tally(np.ascontiguousarray(scores), self.n_classes)[0].max(axis=1) < self.n_classes - 1
-        )
+        votes = tally(np.ascontiguousarray(scores), self.n_classes)[0]
+        return votes.max(axis=1) < self.n_classes - 1
 
     def by_class(self, scores: Array) -> Array:
         """A column for each class: its votes, with ties broken by its summed scores."""

@@ -29,6 +29,28 @@ def tally(scores: Array, n_classes: int) -> Array:
 
 
 @compiled()
+def clearances(scores: Array, n_classes: int) -> Array:
+    """For each row, the least that a score must move to change the winner, or less.
+
+    A class that wins all of its own pairs wins whatever the others say.
+    """
+    out, narrowest = np.empty(len(scores)), np.empty(n_classes)
+    for row in range(len(scores)):
+        k, nearest = 0, np.inf
+        for a in range(n_classes):
+            narrowest[a] = np.inf
+        for a in range(n_classes):
+            for b in range(a + 1, n_classes):
+                score, k = scores[row, k], k + 1
+                narrowest[a], narrowest[b] = min(narrowest[a], score), min(narrowest[b], -score)
+                nearest = min(nearest, abs(score))
+        for a in range(n_classes):
+            nearest = max(nearest, narrowest[a])
+        out[row] = nearest
+    return out
+
+
+@compiled()
 def pair_scores(K: Array, by_vector: Array, edges: Array) -> Array:
     """Without intercepts, from the kernel with the support vectors and the transposed `coef`."""
     count = len(edges) - 1

@@ -7,6 +7,7 @@ None of them changes what `converged` means. Tile and working-set sizes stand by
 DENSE_ROWS = 2048  # up to here the whole Gram costs less than the outer loop (everyday: a9a)
 REMOTE_ROWS = 1024  # the same for rows on a device or on workers: one working set (cluster)
 LARGE_CLASS = 256  # rows: its pairs are worth a Gram each, and float32 entries (kernel: letter)
+FLOAT64_ROWS = 900  # up to here, float64 costs less than verifying float32 (everyday: cancer)
 GROUP_ROWS = 1024  # small classes share a Gram in groups of so many rows (everyday: 300 classes)
 BATCH_VARIABLES = 16_384  # past this, only nested shrinking keeps the passes short (search: magic)
 SHARE_VARIABLES = 2**18  # problems are stated so many variables at a time (everyday: memory)
@@ -31,6 +32,7 @@ LINEAR_POLISH_SHAPE = 1000, 128  # a linear fit up to this size tries too, but a
 LINEAR_POLISH_ROUNDS = 1  # it gives up after so many more rounds (everyday: cancer, diabetes)
 
 # Prediction.
+SCREENED_ENTRIES = 2**21  # below this, float32 saves too little to compile it (overhead: digits)
 MANY_CLASSES = 32  # past this, pairs are scored only as needed (everyday: letter, 40 classes)
 
 # When float32 entries give way to float64.

@@ -21,7 +21,6 @@ TILE_NUMBERS = 2**18
 PACKED_NUMBERS = 2**22
 FLOAT32_RANGE = 1e12
 NO_SUMS = np.empty((0, 0, 0))
-LOW_PRECISION_FROM = 256  # fixed rows
 
 
 class Formula:
@@ -31,6 +30,7 @@ class Formula:
         shapes = {term.shape for term in terms} - {CONSTANT}
         by_distance = shapes <= {GAUSSIAN, EXPONENTIAL}
         self.terms, self.table = terms, np.array(terms, dtype=np.float64)
+        self.is_rbf = len(terms) == terms[0].weight == 1 and terms[0].shape == GAUSSIAN
         self.layout = layout = Layout(X, centred=by_distance)
         # The root magnifies cancellation, so the Laplacian needs true differences of dense rows.
         self.differences = EXPONENTIAL in shapes
@@ -47,6 +47,9 @@ class Formula:
         if dtype is np.float32 or self.differences:
             return points
         return points._replace(far=far_rows(X, points.norms, self.gammas))
+
+    def grid_points(self, X: Rows, workers: int = 1) -> Points | None:
+        return None if self.differences else self.layout.grid_points(X, workers)
 
     def diagonal(self, norms: np.ndarray) -> np.ndarray:
         """k(x, x) for rows of these squared norms."""
@@ -70,11 +73,12 @@ class Formula:
         )
 
     @np.errstate(over="ignore", invalid="ignore")
-    def rounding(self, norms: np.ndarray, other_norm: float) -> np.ndarray:
+    def rounding(self, norms: np.ndarray, other_norm: float, *, whole: bool = False) -> np.ndarray:
         """For each row, a bound on the float32 error of its entries with rows up to `other_norm`.
 
         A product's error grows as the root of its length. A distance kernel is negligible
-        unless both rows have nearly one norm, so there the row's own norm decides.
+        unless both rows have nearly one norm, so there the row's own norm decides. Between small
+        `whole` numbers, products and distances are exact.
         """
         layout, norms = self.layout, norms.astype(np.float64)
         growth = 2 + np.sqrt(layout.non_zeros if layout.is_sparse else layout.width)
@@ -83,6 +87,8 @@ class Formula:
             if shape in (POWER, TANH):
                 base = gamma * np.sqrt(norms * other_norm) + abs(coef0)
                 sensitivity = degree * base**degree + (shape == TANH)
+            elif whole:
+                sensitivity = 8 / (4 + growth)
             else:
                 sensitivity = 1 + 3 * gamma * (norms if shape == GAUSSIAN else np.sqrt(norms))
             bound += weight * (4 if shape == CONSTANT else (4 + growth) * sensitivity)
@@ -96,11 +102,13 @@ class Formula:
 class Columns:
     """Some rows packed as the columns of the sweep's tiles, padded to whole vectors."""
 
-    def __init__(self, formula: Formula, points: Points, cols: np.ndarray, tall: bool = False) -> None:
+    def __init__(
+        self, formula: Formula, points: Points, cols: np.ndarray, tall: bool = False
+    ) -> None:
         """`tall` tiles write a transposed block in longer runs, which memory takes faster."""
-        layout, (values, indices, starts, norms, width, far) = formula.layout, points
+        layout, (values, indices, starts, norms, width, unit, far) = formula.layout, points
         self.formula, self.count, self.dtype = formula, len(cols), values.dtype
-        self.entry_cost = formula.entry_cost * values.itemsize / 4
+        self.entry_cost = formula.entry_cost * values.itemsize / (8 if unit else 4)
         step = VECTOR_BYTES // values.itemsize
         if layout.is_sparse:
             step *= REGISTER_PANELS
@@ -149,7 +157,9 @@ class Columns:
     def _sweep(self, points: Points, rows: np.ndarray, workers: int, *use: object) -> None:
         far = None if points.far is None or self.far is None else (points.far, *self.far)
         formula = self.formula
-        fixed = (formula.table, formula.differences, *points.arrays, *self.packed, far, rows)
+        table = None if formula.is_rbf and far is None else formula.table
+        kernel = table, float(formula.terms[0].gamma), formula.differences
+        fixed = (*kernel, *points.arrays, *self.packed, far, rows)
         in_ranges(
             lambda begin, end: sweep(*fixed, begin, end, *use),
             len(rows),
@@ -164,10 +174,10 @@ class FusedGram(Gram):
         self.entry_cost = formula.entry_cost
         # An inverted index is as fast in float64, and then leaves nothing to correct.
         if low_precision and not formula.layout.is_inverted:
-            self.points = formula.points(X, np.float32, workers)
+            self.points = formula.grid_points(X, workers) or formula.points(X, np.float32, workers)
             norm = float(self.points.norms.max())
             if formula.fits_float32(norm):
-                rounding = formula.rounding(self.points.norms, norm)
+                rounding = formula.rounding(self.points.norms, norm, whole=_is_whole(self.points))
                 if rounding.max() < MOST_ROUNDING * formula.largest(norm):
                     self.rounding = rounding
                     return
@@ -188,7 +198,10 @@ class FusedGram(Gram):
         return columns.entries(self.points, streamed, transposed, self.workers)
 
     def fill(self, K: np.ndarray, rows: np.ndarray, cols: np.ndarray) -> None:
-        columns, left = Columns(self.formula, self.points, cols, True), 0 if rows is cols else len(rows)
+        columns, left = (
+            Columns(self.formula, self.points, cols, True),
+            0 if rows is cols else len(rows),
+        )
         columns.write(self.points, rows, self.workers, STRAIGHT | TRANSPOSED, left, K)
 
     def diagonal(self, rows: np.ndarray) -> np.ndarray:
@@ -223,6 +236,12 @@ class FusedGram(Gram):
         return result
 
 
+def _is_whole(points: Points) -> bool:
+    if points.norms.max() > 2**22 or points.unit:
+        return points.unit == 1 and points.norms.max() <= 2**22
+    return all((some == np.rint(some)).all() for some in (points.values[:64], points.values))
+
+
 class FusedBasis(Basis):
     def __init__(self, formula: Formula, fixed: Rows, coef: np.ndarray, edges: np.ndarray) -> None:
         super().__init__(coef, edges)
@@ -243,14 +262,12 @@ class FusedBasis(Basis):
         return self._sums(self._exact, self.formula.points(X, np.float64))
 
     def low_precision_sums(self, X: Rows) -> tuple[np.ndarray, np.ndarray] | None:
-        if (
-            len(self.places) < LOW_PRECISION_FROM
-            or self.formula.layout.is_inverted
-            or not self._low_precision
-        ):
+        if self.formula.layout.is_inverted:
             return None
-        columns, norm = self._low_precision
-        points = self.formula.points(X, np.float32)
+        points = self.formula.grid_points(X) if self._on_grid else None
+        if not (packed := self._on_grid if points else self._in_float32):
+            return None
+        (columns, norm), points = packed, points or self.formula.points(X, np.float32)
         return self._sums(columns, points), self.formula.rounding(points.norms, norm)
 
     def _sums(self, columns: Columns, points: Points) -> np.ndarray:
@@ -267,7 +284,14 @@ class FusedBasis(Basis):
         return self._pack(self.formula.points(self.fixed, np.float64))
 
     @cached_property
-    def _low_precision(self) -> tuple[Columns, float] | None:
-        points = self.formula.points(self.fixed, np.float32)
+    def _on_grid(self) -> tuple[Columns, float] | None:
+        points = self.formula.grid_points(self.fixed)
+        return self._low_precision(points) if points else None
+
+    @cached_property
+    def _in_float32(self) -> tuple[Columns, float] | None:
+        return self._low_precision(self.formula.points(self.fixed, np.float32))
+
+    def _low_precision(self, points: Points) -> tuple[Columns, float] | None:
         norm = float(points.norms.max())
         return (self._pack(points), norm) if self.formula.fits_float32(norm) else None

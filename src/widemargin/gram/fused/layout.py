@@ -1,5 +1,6 @@
 """Rows of numbers arranged for the compiled tiles: centred, and dense or sparse by density."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -8,30 +9,36 @@ from scipy import sparse
 from widemargin._runtime.jit import compiled, frozen
 from widemargin._runtime.threads import parallel_map, slices
 from widemargin.gram.fused.far import Far
-from widemargin.kernels.rows import Rows
+from widemargin.gram.fused.grid import to_grid, unit_of
+from widemargin.kernels.rows import Rows, dense
 
 SAMPLE_ROWS, SAMPLE_NUMBERS = 127, 8192
 SPARSE_BELOW = 0.25
 WIDEST_PANEL = 1024  # past this, dense panels of sparse rows fall out of the processor's cache
 COMMON = 0.07  # share of the rows from which a feature is cheaper in a panel than in an index
+GRID_FROM = 48  # features; with fewer, the products are not most of an entry
 WIDEST_INDEX = 2**18  # past this, features are renumbered to those in use
 NUMBERS_AT_ONCE = 2**18
 NO_STARTS = frozen(np.zeros(1, np.int64))
 
 
 class Points(NamedTuple):
-    """Dense rows, flat and with `indices` None; or CSR."""
+    """Dense rows, flat and with `indices` None; or CSR.
+
+    With a `unit`, the bits of each float32 hold two whole multiples of it, and `width` counts pairs.
+    """
 
     values: np.ndarray
     indices: np.ndarray | None
     starts: np.ndarray
     norms: np.ndarray
     width: int
+    unit: float | None = None
     far: Far | None = None
 
     @property
     def arrays(self) -> tuple:
-        return self[:5]
+        return self[:6]
 
 
 class Layout:
@@ -48,7 +55,7 @@ class Layout:
             self.features = np.unique(X.indices)
         sampled = min(max(X.shape[0] // 16, SAMPLE_NUMBERS // X.shape[1], 7), SAMPLE_ROWS)
         sample = self._renumbered(X[:: -(-X.shape[0] // sampled)])
-        count, self.width = sample.shape
+        self.sample, (count, self.width) = sample, sample.shape
         self.centre = _median(sample) if centred else np.zeros(self.width)
         if X.shape[1] * SPARSE_BELOW <= 2:
             self.is_sparse, self.non_zeros = False, float(self.width)
@@ -76,6 +83,27 @@ class Layout:
                 return self._dense_points(X, dtype, workers, self.centre * shift)
             X = frozen(X)
             return Points(X.ravel(), None, NO_STARTS, np.einsum("ij,ij->i", X, X), self.width)
+
+    def grid_points(self, X: Rows, workers: int = 1) -> Points | None:
+        """The rows as int16, if they lie on the sample's grid as closely as float32 can tell."""
+        if not (unit := self._unit):
+            return None
+        values = np.zeros((X.shape[0], self.width + self.width % 2), np.int16)
+        norms = np.empty(len(values), np.float32)
+
+        def convert(rows: slice) -> bool:
+            return to_grid(frozen(dense(X[rows])), self.centre, unit, values[rows], norms[rows])
+
+        if not all(parallel_map(convert, _chunks(X), workers)):
+            return None
+        pairs = frozen(values).view(np.float32)
+        return Points(pairs.ravel(), None, NO_STARTS, norms, pairs.shape[1], unit)
+
+    @cached_property
+    def _unit(self) -> float | None:
+        if self.is_sparse or self.width < GRID_FROM:
+            return None
+        return unit_of(dense(self.sample) - self.centre)
 
     def _dense_points(self, X: Rows, dtype: type, workers: int, centre: np.ndarray) -> Points:
         values: np.ndarray = np.empty(X.shape, dtype)

@@ -8,7 +8,18 @@ so has the same bits in whatever tile, batch or thread it is computed.
 import numpy as np
 
 from widemargin._runtime.jit import compiled, inner
-from widemargin._runtime.simd import VECTOR_BYTES, aligned, element, filled, fma, lanes, load, store
+from widemargin._runtime.simd import (
+    VECTOR_BYTES,
+    aligned,
+    element,
+    filled,
+    fma,
+    from_integers,
+    lanes,
+    load,
+    paired_fma,
+    store,
+)
 
 Array = np.ndarray
 REGISTER_ROWS = 6  # six rows by one vector fill twelve registers, and AVX2 has sixteen
@@ -77,9 +88,12 @@ def pack_index(
 @inner
 def dense_products(
     values: Array, width: int, rows: Array, panels: Array, first: int, last: int,
-    differences: bool, tile: Array,
+    differences: bool, unit: float | None, tile: Array,
 ) -> None:  # fmt: skip
-    """Dot products or, with `differences`, squared distances that suffer no cancellation."""
+    """Dot products or, with `differences`, squared distances that suffer no cancellation.
+
+    With a `unit`, the values are pairs of whole multiples of it.
+    """
     step, stride, end = lanes(values), tile.shape[1], len(rows) - 1
     for c in range(first, last, step):
         for r in range(0, len(rows), REGISTER_ROWS):
@@ -87,7 +101,20 @@ def dense_products(
             x2, x3 = rows[min(r + 2, end)] * width, rows[min(r + 3, end)] * width
             x4, x5 = rows[min(r + 4, end)] * width, rows[min(r + 5, end)] * width
             s0 = s1 = s2 = s3 = s4 = s5 = filled(values, 0)
-            if differences:
+            if unit is not None:
+                for k in range(width):
+                    z = load(panels, c * width + k * step)
+                    s0 = paired_fma(z, element(values, x0 + k), s0)
+                    s1 = paired_fma(z, element(values, x1 + k), s1)
+                    s2 = paired_fma(z, element(values, x2 + k), s2)
+                    s3 = paired_fma(z, element(values, x3 + k), s3)
+                    s4 = paired_fma(z, element(values, x4 + k), s4)
+                    s5 = paired_fma(z, element(values, x5 + k), s5)
+                area = filled(values, unit * unit)
+                s0, s1 = area * from_integers(s0), area * from_integers(s1)
+                s2, s3 = area * from_integers(s2), area * from_integers(s3)
+                s4, s5 = area * from_integers(s4), area * from_integers(s5)
+            elif differences:
                 for k in range(width):
                     z = load(panels, c * width + k * step)
                     d0, d1 = z - element(values, x0 + k), z - element(values, x1 + k)

@@ -114,8 +114,9 @@ def add_sums(
 
 @compiled()
 def sweep(
-    terms: Array, differences: bool,
+    terms: Array | None, gamma: float, differences: bool,
     values: Array, indices: Array | None, starts: Array, norms: Array, width: int,
+    unit: float | None,
     packed: Array, index: Index | None, col_norms: Array, height: int, band: int,
     far: tuple | None, rows: Array, begin: int, end: int,
     coef: Array, edges: Array, sums: Array, ways: int, count: int, left: int, entries: Array,
@@ -124,18 +125,16 @@ def sweep(
 
     The result is added to `sums`, or else the first `count` columns are written to `entries` from
     column `left` on, in those `ways`. Written both ways at 0, only the upper half is computed.
+    Without `terms`, the kernel is the plain RBF of `gamma`.
     Numba drops the branches for arguments that are None, so a fit compiles one layout only.
     """
-    quantity = aligned(height * band, values.dtype).reshape(height, band)
-    tile = (
-        quantity if len(terms) == 1 else aligned(height * band, values.dtype).reshape(height, band)
-    )
-    distances = (
-        quantity if far is None else aligned(height * band, values.dtype).reshape(height, band)
-    )
+    tile = distances = quantity = aligned(height * band, values.dtype).reshape(height, band)
+    if terms is not None and len(terms) > 1:
+        tile = aligned(height * band, values.dtype).reshape(height, band)
+    if far is not None:
+        distances = aligned(height * band, values.dtype).reshape(height, band)
     upper, step = ways == STRAIGHT | TRANSPOSED and not left, lanes(tile) * REGISTER_PANELS
     known, one_sum = differences or far is not None, not ways and len(coef) == len(edges) - 1 == 1
-    plain_rbf = len(terms) == 1 and terms[0, 0] == GAUSSIAN and terms[0, 1] == 1 and not known
     for start in range(0, len(col_norms), band):
         last = min(start + band, len(col_norms))
         for top in range(begin, min(end, last) if upper else end, height):
@@ -146,17 +145,19 @@ def sweep(
             elif indices is not None:
                 sparse_products(values, indices, starts, width, some, packed, first, last, quantity)
             else:
-                dense_products(values, width, some, packed, first, last, differences, quantity)
+                dense_products(
+                    values, width, some, packed, first, last, differences, unit, quantity
+                )
             if far is not None:
                 true_distances(quantity, norms, some, col_norms, first, last, far, distances)
-            if plain_rbf:
+            if terms is None:
                 own = sums[top:] if one_sum else sums[:0]
-                gaussian(terms[0, 2], tile, norms, some, col_norms, first, last, coef, own)
+                gaussian(gamma, tile, norms, some, col_norms, first, last, coef, own)
             else:
                 apply_terms(
                     terms, quantity, known, distances, norms, some, col_norms, first, last, tile
                 )
-            if not (ways or (plain_rbf and one_sum)):
+            if not (ways or (terms is None and one_sum)):
                 add_sums(tile, len(some), first, last, coef, edges, sums[top:])
             if ways & STRAIGHT:
                 paste(tile, len(some), min(last, count) - first, entries, top, left + first)
