@@ -1,4 +1,4 @@
-"""Kernel training and prediction on eleven workloads, beside every peer."""
+"""Kernel training and prediction on the large workloads, beside every peer."""
 
 import argparse
 import runpy

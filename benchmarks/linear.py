@@ -15,12 +15,25 @@ from benchmarks.data import Split, coats, libsvm
 from benchmarks.flights import flights
 from benchmarks.harness import isolated, print_table, remembered, timed
 
+
+def first_rows(name: str, count: int) -> Split:
+    X, y, *test = libsvm(name, sparse=True)
+    return Split(X[:count], y[:count], *test)
+
+
+def two_halves() -> Split:
+    X, y, X_test, y_test = libsvm("20news-tfidf", sparse=True)
+    return Split(X, np.sign(y - 9.5), X_test, np.sign(y_test - 9.5))
+
+
 WORKLOADS: dict[str, tuple[Callable[[], Split], float]] = {
     "a9a": (partial(libsvm, "a9a", sparse=True), 1),
+    "w8a-8000": (partial(first_rows, "w8a", 8000), 1),  # binary columns, and few positive rows
     "cod-rna": (partial(libsvm, "cod-rna"), 1),
     "coats": (coats, 1),
     "flights": (flights, 1),
     "20news-tfidf": (partial(libsvm, "20news-tfidf", sparse=True), 10),
+    "20news-halves": (two_halves, 10),
 }
 POWERS = {"squared_hinge": 2, "hinge": 1}
 PEER_SOLVERS = {"squared_hinge": (2, 1), "hinge": (3,)}

@@ -14,7 +14,7 @@ CACHE, ALLOWANCE = 200, 300
 
 def main(argv: list[str]) -> None:
     rows = []
-    for name in ("a9a", "w8a", "ijcnn1-rebuilt", "coats"):
+    for name in WORKLOADS:
         one, two = (isolated(fit_seconds, name, threads) for threads in (1, 2))
         rows.append([name, f"{one:.3g}", f"{two:.3g}", f"{one / two:.2f}"])
     print_table(["Seconds to fit", "One thread", "Two threads", "×"], rows)
@@ -33,8 +33,9 @@ def main(argv: list[str]) -> None:
 
 def fit_seconds(name: str, threads: int) -> float:
     X, y, *_ = ALL[name].load()
-    model = widemargin.SVC(C=ALL[name].C, gamma=ALL[name].gamma, n_jobs=threads)
-    return timed(lambda: model.fit(X, y), repeats=5, slow=float("inf"))[0]
+    family = widemargin.SVR if ALL[name].regression else widemargin.SVC
+    model = family(C=ALL[name].C, gamma=ALL[name].gamma, n_jobs=threads)
+    return timed(lambda: model.fit(X, y), slow=float("inf"))[0]
 
 
 def footprint(name: str) -> list[str]:

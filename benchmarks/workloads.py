@@ -23,6 +23,7 @@ WORKLOADS = {
     "usps": Workload(lambda: libsvm("usps"), 10, 0.01),
     "fashion20k": Workload(lambda: fashion(20_000), 10, 0.01),
     "coats": Workload(coats, 10, 0.02),
+    "coats-standardised": Workload(lambda: standardised(coats()), 10, 0.002),
     "20news-tfidf": Workload(lambda: libsvm("20news-tfidf", sparse=True), 10, 0.5),
     "cadata": Workload(lambda: standardised(libsvm("cadata"), target=True), 4, 0.5, True),
 }

@@ -66,6 +66,8 @@ def weighted_labels(
             f"{len(y):,} rows have {len(classes):,} different labels, which looks like a "
             "regression target. Use a regression model such as SVR."
         )
+    if sample_weight is None and class_weight is None:
+        return Labels(classes, np.ones(len(classes)), np.arange(len(y)), codes, weights, False)
     totals = np.bincount(codes, weights)
     by_class = _class_weights(class_weight, classes, totals)
     present = totals * by_class > 0

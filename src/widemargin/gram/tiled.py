@@ -7,7 +7,7 @@ from widemargin.gram.base import Basis, Gram, check_magnitude
 from widemargin.kernels.base import Kernel
 from widemargin.kernels.rows import Rows, take
 
-TILE_ROWS, TILE_COLS = 256, 256  # fixed, so that results do not depend on the thread count
+TILE_ROWS, TILE_COLS = 1024, 256  # fixed, so that results do not depend on the thread count
 ENTRY_COST = 30.0
 
 
@@ -46,7 +46,7 @@ class TiledGram(Gram):
     def matvec(self, cols: np.ndarray, coef: np.ndarray, rows: np.ndarray) -> np.ndarray:
         result = np.zeros(len(rows))
         for some in slices(len(cols), TILE_COLS):
-            for part in slices(len(rows), 32 * TILE_ROWS):
+            for part in slices(len(rows), 8 * TILE_ROWS):
                 result[part] += coef[some] @ self.block(cols[some], rows[part])
         return result
 

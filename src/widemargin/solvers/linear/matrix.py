@@ -51,7 +51,7 @@ class Matrix:
         self.entries = max(1, len(self.packed[0]))
         # A block's share of a sum is as long as a row, so a block has to outweigh that.
         count = -(-self.entries // max(BLOCK_ENTRIES, 16 * X.shape[1]))
-        self.blocks = list(pairwise(np.linspace(0, X.shape[0], count + 1).astype(int).tolist()))
+        self.blocks = list(pairwise(X.shape[0] * k // count for k in range(count + 1)))
 
     @cached_property
     def squared_norms(self) -> np.ndarray:
@@ -84,9 +84,9 @@ class Matrix:
 
         def part(span: slice) -> np.ndarray:
             if sparse.issparse(self.X):
-                upper = np.zeros((width, width))
-                _add_upper_products(self.packed, rows[span], weight[span], upper)
-                return upper + np.triu(upper, 1).T
+                products = np.zeros((width, width))
+                _sparse_outer(self.packed, rows[span], weight[span], products)
+                return products
             scaled = np.empty((len(rows[span]), width))
             gather(self.packed, rows[span], weight[span], scaled)
             return scaled.T @ scaled
@@ -140,6 +140,8 @@ def spans(count: int, step: int) -> list[slice]:
 
 def ordered_sum(part: Callable[[Any], np.ndarray], items: Sequence, workers: int) -> np.ndarray:
     """The sum of `part` over the items in their order, with few parts alive at a time."""
+    if len(items) == 1:
+        return part(items[0]).astype(float, copy=False)
     total = None
     for batch in spans(len(items), 4 * workers):
         for term in parallel_map(part, items[batch], workers):
@@ -208,7 +210,7 @@ def gather(X: Packed, rows: np.ndarray, weight: np.ndarray, out: np.ndarray) -> 
 
 
 @compiled(allocates=False)
-def _add_upper_products(X: Packed, rows: np.ndarray, weight: np.ndarray, out: np.ndarray) -> None:
+def _sparse_outer(X: Packed, rows: np.ndarray, weight: np.ndarray, out: np.ndarray) -> None:
     values, columns, starts = X
     for i in range(len(rows)):
         last = np.uint64(starts[rows[i] + 1])
@@ -216,6 +218,9 @@ def _add_upper_products(X: Packed, rows: np.ndarray, weight: np.ndarray, out: np
             factor, line = weight[i] * values[j], out[columns[j]]
             for k in range(j, last):
                 line[columns[k]] += factor * values[k]
+    for j in range(len(out)):
+        for k in range(j):
+            out[j, k] = out[k, j]
 
 
 @compiled(allocates=False)

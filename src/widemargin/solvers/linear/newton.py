@@ -1,5 +1,6 @@
 """Newton's method in the primal, which the scale of the features does not slow down."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -72,12 +73,17 @@ def newton(sums: Sums, penalty: Penalty, w: np.ndarray, watch: Watch) -> Point:
 
 def line_minimum(derivatives: Callable[[float], tuple[float, float]], flat: float) -> float:
     """A positive step at which a convex function's slope is within `flat` of zero."""
-    short, long, step = 0.0, np.inf, 1.0
+    short, long, step, least, most = 0.0, np.inf, 1.0, -np.inf, np.inf
     for _ in range(LINE_STEPS):
         slope, curvature = derivatives(step)
-        short, long = (step, long) if slope < 0 else (short, step)
-        if abs(slope) <= flat and not curvature:
+        # Where the function curves, a slope that is out of order is only rounding.
+        disordered = math.isfinite(slope) and not least < slope < most
+        if disordered if curvature else abs(slope) <= flat:
             break
+        if slope < 0:
+            short, least = step, slope
+        else:
+            long, most = step, slope
         guess = step - slope / curvature if curvature else np.nan
         # A small slope alone may lie beside a narrow valley, which the next step has to see.
         if abs(guess - step) <= (0.1 if abs(slope) <= flat else 1e-14) * step:

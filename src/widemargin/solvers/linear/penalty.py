@@ -1,11 +1,10 @@
 """The L2 penalty, and the linear systems of Newton's method that it makes definite."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import partial
 
 import numpy as np
-from scipy.linalg import cho_solve, solve_triangular
+from scipy.linalg import lapack, solve_triangular
 from scipy.sparse.linalg import LinearOperator, cg
 
 from widemargin.solvers.linear.sums import Implicit
@@ -77,8 +76,13 @@ def inverse(hessian: np.ndarray | Implicit, ridge: np.ndarray) -> Inverse:
         scale = np.maximum(diagonal / 100, 1)
         scaling = LinearOperator(shape, lambda v: v / scale, dtype=float)
         return lambda v: cg(system, v, rtol=0.01, maxiter=CG_STEPS, M=scaling)[0]
-    for damping in 10.0 ** np.arange(-14, 1, 2):  # rounding can leave it short of definite
-        np.fill_diagonal(hessian, diagonal * (1 + damping))
-        with suppress(np.linalg.LinAlgError):
-            return partial(cho_solve, (np.linalg.cholesky(hessian).T, False), check_finite=False)
+    for exponent in range(-14, 1, 2):  # rounding can leave it short of definite
+        hessian.flat[:: len(hessian) + 1] = diagonal * (1 + 10.0**exponent)
+        factor, failed = lapack.dpotrf(hessian.T, lower=True, clean=False)
+        if not failed:
+            return partial(_solved, factor)
     return lambda v: v / diagonal
+
+
+def _solved(factor: np.ndarray, v: np.ndarray) -> np.ndarray:
+    return lapack.dpotrs(factor, v, lower=True)[0]

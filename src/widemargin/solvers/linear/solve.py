@@ -53,8 +53,8 @@ def minimise(
         u = np.zeros(features.shape[0]) if u is None else u.copy()
         watch.floor = EXACT ** (1.6 if loss.power == 2 else 1)  # that gap is a squared error
         point = dual_descent(features, loss, penalty, w, u, seed, watch, pace)
+        w, watch.floor = point.w, EXACT
         if watch.reason or point.relative_gap <= watch.goal:
             return point, u
-        w, watch.floor = point.w, EXACT
     sums = sums_over(features, loss, first_stiffness(loss.spread, loss.cost, features.radius), u)
     return newton(sums, penalty, w, watch), sums.u

@@ -1,0 +1,72 @@
+"""Rows on a grid, whose products are taken as 16-bit integers."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+from scipy.spatial.distance import cdist
+
+from widemargin import SVC
+from widemargin.gram.bind import bind, bind_basis
+from widemargin.kernels import RBF, Polynomial
+
+
+def pixels(count, width=65, levels=256, seed=0):
+    return np.random.default_rng(seed).integers(levels, size=(count, width)).astype(float)
+
+
+def gaussian(X, Z, gamma):
+    return np.exp(-gamma * cdist(X, Z, "sqeuclidean"))
+
+
+@given(
+    st.sampled_from([1, 1 / 255, 0.1, 3e4]),
+    st.sampled_from([0, -0.5, 1000]),
+    st.sampled_from([3, 17, 256, 4000]),
+    st.integers(48, 90),
+)
+def test_entries_on_any_grid_are_within_their_stated_rounding(unit, origin, levels, width):
+    X, rows = unit * (pixels(150, width, levels) + origin), np.arange(150)
+    gamma = 1 / X.var() / width
+    gram = bind(RBF(gamma), X)
+    assert gram.points.unit == pytest.approx(unit) or levels == 4000
+    assert (np.abs(gram.block(rows, rows) - gaussian(X, X, gamma)) <= gram.rounding[:, None]).all()
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_pixels_scaled_in_float32_are_on_their_grid(container):
+    X = (pixels(100).astype(np.float32) / 255).astype(float)
+    gram, rows = bind(Polynomial(2, 0.1, 1), container(X)), np.arange(100)
+    assert gram.points.unit == pytest.approx(1 / 255)
+    assert (np.abs(gram.block(rows, rows) - (0.1 * X @ X.T + 1) ** 2) <= gram.rounding).all()
+
+
+@pytest.mark.parametrize("stray", [7.01, 33_000, -70_000, 2.0**32])
+def test_one_value_off_the_grid_or_past_16_bits_is_not_rounded(stray):
+    X, rows = pixels(1000), np.arange(1000)
+    X[1, 3] = stray  # in a row that the sample skips
+    gram, K = bind(RBF(1e-6), X), gaussian(X, X, 1e-6)
+    assert gram.points.unit is None
+    assert np.abs(gram.block(rows, rows) - K).max() < 1e-5
+    basis = bind_basis(RBF(1e-6), X[2:], np.ones((1, 998)), np.array([0, 998]))
+    for some in slice(0, 1), slice(0, 2):
+        sums, rounding = basis.low_precision_sums(X[some])
+        assert (np.abs(sums.ravel() - K[some, 2:].sum(axis=1)) <= 998 * rounding).all()
+
+
+def test_small_whole_numbers_round_no_more_under_a_narrow_kernel():
+    X, rows = pixels(200, 12, 3), np.arange(200)
+    gram = bind(RBF(4.0), X)
+    assert np.abs(gram.block(rows, rows) - gaussian(X, X, 4.0)).max() <= gram.rounding.max() < 1e-6
+
+
+def test_a_fit_on_a_grid_is_optimal_and_predicts_as_its_scores_say():
+    X = pixels(3000, levels=16)
+    y = np.where(X[:, :5].sum(axis=1) + pixels(3000, 1, 20, seed=1)[:, 0] > 47, 1, -1)
+    model = SVC(gamma=1e-3).fit(X, y)
+    b = np.zeros(3000)
+    b[model.support_] = model.dual_coef_[0]
+    g = y - gaussian(X, X, 1e-3) @ b
+    assert g[b < np.maximum(y, 0)].max() - g[b > np.minimum(y, 0)].min() <= model.tol
+    assert (model.predict(X) == np.sign(y - g + model.intercept_)).all()
