@@ -140,7 +140,7 @@ class Plan:
     def _gaining(
         self, validation: Validation, steps: list[Step], lead: float, start: Point | None = None
     ) -> list[Step]:
-        """Try these steps from the leader, or at first from `start`. Return those that gain `lead`."""
+        """Try these steps from the leader, or else `start`. Return those that gain `lead`."""
         here = start if start and not validation.trials else best(validation.trials.values()).point
         points, lines = {step: self._moved(here, step) for step in steps}, defaultdict(list)
         for point in sorted({here, *points.values()}):
@@ -182,7 +182,7 @@ def _enough(leader: Trial | None, line: list[Trial], saturated: bool) -> bool:
 
 
 def _cheapest_of_the_best(trials: list[Trial]) -> Point:
-    """At the leader's kernel, the least C that is not clearly behind. More rows act as a larger C."""
+    """At the leader's kernel, the least C that is not clearly behind. More rows act as more C."""
     leader = best(trials)
     alike = [t for t in trials if t.rows == leader.rows and t.point[1:] == leader.point[1:]]
     return min(trial.point for trial in alike if not _beats(leader, trial, CLEAR))

@@ -25,7 +25,7 @@ NO_STARTS = frozen(np.zeros(1, np.int64))
 class Points(NamedTuple):
     """Dense rows, flat and with `indices` None; or CSR.
 
-    With a `unit`, the bits of each float32 hold two whole multiples of it, and `width` counts pairs.
+    With a `unit`, the bits of each float32 hold two multiples of it, and `width` counts pairs.
     """
 
     values: np.ndarray
