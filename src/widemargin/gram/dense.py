@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from widemargin._runtime.jit import compiled, frozen
+from widemargin._runtime.jit import compiled, frozen, inner
+from widemargin._runtime.paste import reflect
 from widemargin._runtime.simd import PADDING, aligned, element
 from widemargin._runtime.threads import in_ranges, parallel_map
 from widemargin.gram.base import Basis, Gram
@@ -99,9 +100,9 @@ def _room(count: int, dtype: np.dtype) -> Array:
 
 
 def gather(K: Array, rows: Array, cols: Array, workers: int, out: Array | None = None) -> Array:
-    """K[rows, cols], leaving the rows numbered -1 unwritten. `out` may be larger."""
+    """K[rows, cols], with any values in the rows numbered -1. `out` may be larger."""
     out = np.empty((len(rows), len(cols)), K.dtype) if out is None else out
-    into = out.reshape(-1), out.shape[1]
+    into = 0, out.reshape(-1), out.shape[1]
     in_ranges(
         lambda *span: gather_range(K, rows, cols, *span, *into), len(rows), 2 * len(cols), workers
     )
@@ -125,13 +126,32 @@ def add_rows(K: Array, rows: Array, coef: Array, cols: Array, out: Array, worker
 
 @compiled(allocates=False)
 def gather_range(
-    K: Array, rows: Array, cols: Array, begin: int, end: int, out: Array, stride: int
+    K: Array, rows: Array, cols: Array, begin: int, end: int, left: int, out: Array, stride: int
 ) -> None:
-    for r in range(begin, end):
-        if rows[r] >= 0:
-            line = out[r * stride :]
-            for c in range(len(cols)):
-                line[c] = element(K, rows[r] * K.shape[1] + cols[c])
+    """out[begin:end, left:] = K[rows, cols][begin:end, left:]. Eight streams keep memory busy."""
+    for r in range(begin, end, 8):
+        starts = _four_starts(K, rows, r, end) + _four_starts(K, rows, r + 4, end)
+        for c in range(left, len(cols)):
+            col = element(cols, c)
+            for k in range(8):
+                out[np.uint64(min(r + k, end - 1) * stride + c)] = element(K, starts[k] + col)
+
+
+@inner
+def gather_square(K: Array, rows: Array, out: Array) -> None:
+    """The flat block of some padded rows. Only half is read, since memory is what takes time."""
+    for top in range(0, len(rows), PADDING):
+        gather_range(K, rows, rows, top, top + PADDING, top, out, len(rows))
+        reflect(out, len(rows), top, top + PADDING)
+
+
+@inner
+def _four_starts(K: Array, rows: Array, first: int, end: int) -> tuple[int, int, int, int]:
+    """Where these rows begin. Past `end`, the last is repeated."""
+    a, b = element(rows, min(first, end - 1)), element(rows, min(first + 1, end - 1))
+    c, d = element(rows, min(first + 2, end - 1)), element(rows, min(first + 3, end - 1))
+    width = K.shape[1]
+    return max(a, 0) * width, max(b, 0) * width, max(c, 0) * width, max(d, 0) * width
 
 
 @compiled(allocates=False)
@@ -139,10 +159,9 @@ def add_range(
     K: Array, rows: Array, coef: Array, cols: Array, begin: int, end: int, out: Array
 ) -> None:
     """Without any `cols`, `out` is as long as a row."""
-    width, last, span = K.shape[1], len(rows) - 1, range(np.uint64(begin), np.uint64(end))
+    last, span = len(rows) - 1, range(np.uint64(begin), np.uint64(end))
     for r in range(0, len(rows), 4):  # four streams keep the memory busy
-        a, b = rows[r] * width, rows[min(r + 1, last)] * width
-        c, d = rows[min(r + 2, last)] * width, rows[min(r + 3, last)] * width
+        a, b, c, d = _four_starts(K, rows, r, len(rows))
         wa, wb = coef[r], coef[r + 1] if r + 1 <= last else 0.0
         wc, wd = coef[r + 2] if r + 2 <= last else 0.0, coef[r + 3] if r + 3 <= last else 0.0
         for t in span:

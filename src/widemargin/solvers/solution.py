@@ -140,19 +140,13 @@ def _figures(
             violation, worst = max(violation, top - bottom), max(worst, highest - lowest)
             last = total / free if free else _middle(clear_top, clear_bottom)
             first = last if group == 2 * p else first
-            for t in range(
-                edges[group], edges[group + 1]
-            ):  # what each would gain at its better bound
+            for t in range(edges[group], edges[group + 1]):  # each one's gain at its better bound
                 unbounded |= upper[t] - lower[t] == np.inf
                 duality_gap += ((upper[t] if g[t] > last else lower[t]) - b[t]) * (g[t] - last)
         squared_norm = max(0.0, linear - along) if unbounded else linear - along
         dual = linear - squared_norm / 2
-        out[0, p], out[1, p], out[2, p], out[3, p] = (
-            violation,
-            worst,
-            (first + last) / 2,
-            (first - last) / 2,
-        )
+        out[0, p], out[1, p] = violation, worst
+        out[2, p], out[3, p] = (first + last) / 2, (first - last) / 2
         out[4, p], out[6, p] = squared_norm, dual
         out[5, p] = squared_norm / 2 if unbounded else dual + duality_gap
 

@@ -12,7 +12,7 @@ import numpy as np
 from widemargin._runtime.jit import compiled, inner
 from widemargin._runtime.simd import PADDING, aligned
 from widemargin._runtime.threads import parallel_map
-from widemargin.gram.dense import WHOLE_ROWS, DenseGram, add_range, gather_range
+from widemargin.gram.dense import WHOLE_ROWS, DenseGram, add_range, gather_square
 from widemargin.solvers import routing
 from widemargin.solvers.budget import Budget
 from widemargin.solvers.dual.selection import choose, extremes
@@ -63,22 +63,14 @@ def solve(
     else:
         known, g = problems.start.copy(), problems.gradient - problems.slack(problems.start)
     state = _state(gram.place_of[problems.samples], problems, b, known, g, aim * tols, steps)
-    fixed = (
-        gram.K,
-        state,
-        problems.cost,
-        problems.power,
-        True,
-        polish,
-        certify and not low_precision,
-    )
+    recompute = certify and not low_precision
+    fixed = gram.K, state, problems.cost, problems.power, True, polish, recompute
 
     def work_through(span: tuple[int, int]) -> None:
         (first, last), scratch = span, _scratch(gram.K, largest)
         while first < last:
-            first = _advance(
-                *fixed, 0 if budget.spent() else budget.max_steps, first, last, scratch
-            )
+            max_steps = 0 if budget.spent() else budget.max_steps
+            first = _advance(*fixed, max_steps, first, last, scratch)
 
     tasks = min(count, 1 + len(b) // TASK_VARIABLES, 4 * workers)
     parallel_map(work_through, pairwise(count * k // tasks for k in range(tasks + 1)), workers)
@@ -91,10 +83,8 @@ def solve_block(
     """New values and the steps taken, for a lone problem whose padded block is K."""
     b, steps = problem.start.copy(), np.zeros(1, np.int64)
     state = _state(np.arange(len(b)), problem, b, b.copy(), g, np.array([goal]), steps)
-    fixed, scratch = (
-        (K, state, problem.cost, problem.power, False, False, False),
-        _scratch(K, len(b)),
-    )
+    fixed = K, state, problem.cost, problem.power, False, False, False
+    scratch = _scratch(K, len(b))
     while not _advance(*fixed, max_steps, 0, 1, scratch):
         pass
     return b, int(steps[0])
@@ -114,14 +104,8 @@ def _scratch(K: Array, variables: int) -> tuple:
     size = variables + PADDING
     chosen, places = np.empty((2, size), np.int64)
     sums, widest = np.empty(size + min(len(K), WHOLE_ROWS * size)), min(size, LARGEST)
-    return (
-        chosen,
-        places,
-        sums,
-        aligned(widest * (widest + 6), K.dtype),
-        np.empty((2, 3)),
-        K.ravel(),
-    )
+    block = aligned(widest * (widest + 6), K.dtype)
+    return chosen, places, sums, block, np.empty((2, 3)), K.ravel()
 
 
 def _state(rows: Array, problems: Problems, *progress: Array) -> State:
@@ -178,25 +162,13 @@ def _advance(
                 places[t] = places[0]
             vectors, gathered = memory[: 6 * width], memory[6 * width :]
             if not (in_place and whole):
-                gather_range(K, places[:count], places[:width], 0, count, gathered, width)
+                gather_square(K, places[:width], gathered)
             aim = 0.95 * (goal if whole else max(goal, ROUND_GAIN * violation))
             most = int(min(allowed, ROUND_STEPS + (1 if whole else STEPS_PER_VARIABLE) * count))
-            block = flat if in_place and whole else gathered
             made = smo(
-                block,
-                chosen[:count],
-                b,
-                g,
-                lower,
-                upper,
-                split,
-                limits,
-                cost,
-                power,
-                aim,
-                most,
-                vectors,
-            )
+                flat if in_place and whole else gathered, chosen[:count], b, g, lower, upper, split,
+                limits, cost, power, aim, most, vectors,
+            )  # fmt: skip
             steps[p], stuck = steps[p] + abs(made), made <= 0
             work += width * (width + abs(made)) + 5 * size
         if recompute:

@@ -122,10 +122,8 @@ class Descent:
             if working_set.is_whole(iterate):
                 chosen, aim = np.arange(iterate.size), 0.95 * fine
             else:
-                chosen, aim = (
-                    working_set.block(iterate, self.steps),
-                    max(0.95 * goal, ROUND_GAIN * violation),
-                )
+                chosen = working_set.block(iterate, self.steps)
+                aim = max(0.95 * goal, ROUND_GAIN * violation)
             if not (self._smo(iterate, chosen, aim) and self._newton_if_slow(iterate, violation)):
                 return "stalled"
             if self.margin:
