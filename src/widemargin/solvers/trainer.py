@@ -51,9 +51,9 @@ class Trainer(NamedTuple):
         return self._replace(gram=cached(gram, rows, self.megabytes))
 
     def promoted(self) -> "Trainer":
-        """With float64 entries, in memory again if they are expensive and fit."""
+        """With float64 entries, in memory again if they fit."""
         gram = self.gram.exact
-        if self.gram.in_memory and gram.expensive and 8 * gram.size**2 <= self.megabytes * 2**20:
+        if self.gram.in_memory and 8 * gram.size**2 <= self.megabytes * 2**20:
             gram = DenseGram.of(gram, np.arange(gram.size))
         return self._replace(gram=gram)
 

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.linalg import lapack
 
+from widemargin._runtime.jit import compiled
 from widemargin.solvers.problem import Problems
 
 Array = np.ndarray
@@ -43,36 +44,7 @@ def newton(K: Array, b: Array, g: Array, lower: Array, upper: Array, split: int)
     g, x, free = g.copy(), b.copy(), np.ones(size, bool)
     for group in groups:
         g[group] -= g[group].mean()
-    direction, changes, count = inverse @ g, np.empty((size + 2, size)), 0
-
-    def constrain(members: slice) -> bool:
-        """Keep the sum of these variables where it is."""
-        nonlocal count
-        column = (
-            inverse[:, members].sum(axis=1) - changes[:count, members].sum(axis=1) @ changes[:count]
-        )
-        pivot = column[members].sum()
-        if pivot <= 0:  # rounding has used up the inverse
-            return False
-        direction[:] -= column * (direction[members].sum() / pivot)
-        changes[count], count = column / np.sqrt(pivot), count + 1
-        return True
-
-    sound = all(constrain(group) for group in groups)
-    while sound and count < size:
-        direction *= free
-        with np.errstate(divide="ignore", invalid="ignore"):
-            room = (np.where(direction > 0, upper, lower) - x) / direction
-        room[direction == 0] = np.inf
-        first = int(room.argmin())
-        share = min(1.0, max(0.0, room[first]))
-        x += share * direction
-        if share == 1:
-            break
-        x[first], free[first] = (upper if direction[first] > 0 else lower)[first], False
-        direction *= 1 - share
-        sound = constrain(slice(first, first + 1))
-
+    _walk(inverse.T, inverse @ g, x, free, lower, upper, split, np.empty((size, size)))
     for group in groups:  # rounding in the inverse lets the sums drift
         part, loose = x[group], free[group]
         part[loose] -= (part - b[group]).sum() / max(1, loose.sum())
@@ -82,3 +54,46 @@ def newton(K: Array, b: Array, g: Array, lower: Array, upper: Array, split: int)
     if not slope > 0 or drift > 1e-13 * (np.abs(b).sum() + np.abs(change).sum()):
         return b
     return np.clip(x if slope > 0.6 * curvature else b + slope / curvature * change, lower, upper)
+
+
+@compiled(reorder=True, allocates=False)
+def _walk(
+    inverse: Array, direction: Array, x: Array, free: Array, lower: Array, upper: Array, split: int,
+    changes: Array,
+) -> None:  # fmt: skip
+    """Each turn keeps the sum of x[first:last] where it is: a group's, and later one variable's."""
+    size, first, last = len(x), split * 0, split or len(x)
+    for turn in range(size):
+        column, pivot, pull = changes[turn], 0.0, 0.0
+        for t in range(size):
+            column[t] = 0.0
+        for member in range(first, last):
+            for t in range(size):
+                column[t] += inverse[member, t]
+        for earlier in range(turn):
+            weight = 0.0
+            for member in range(first, last):
+                weight += changes[earlier, member]
+            for t in range(size):
+                column[t] -= weight * changes[earlier, t]
+        for member in range(first, last):
+            pivot, pull = pivot + column[member], pull + direction[member]
+        if not pivot > 0:  # rounding has used up the inverse
+            return
+        for t in range(size):
+            direction[t] = (direction[t] - column[t] * (pull / pivot)) * free[t]
+            column[t] /= np.sqrt(pivot)
+        if not turn and last < size:
+            first, last = last, size
+            continue
+        share = 1.0
+        for t in range(size):
+            room = ((upper[t] if direction[t] > 0 else lower[t]) - x[t]) / direction[t]
+            if direction[t] and room < share:
+                share, first = max(0.0, room), t
+        bound = upper[first] if direction[first] > 0 else lower[first]
+        for t in range(size):
+            x[t], direction[t] = x[t] + share * direction[t], (1 - share) * direction[t]
+        if share == 1:
+            return
+        x[first], free[first], last = bound, False, first + 1
