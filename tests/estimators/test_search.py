@@ -17,6 +17,7 @@ from sklearn.model_selection import (
     ShuffleSplit,
     StratifiedGroupKFold,
     TimeSeriesSplit,
+    cross_val_score,
 )
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
@@ -331,3 +332,24 @@ def test_svmguide1_reaches_its_authors_accuracy(libsvm_data):
     X, y, X_test, y_test = libsvm_data("svmguide1")
     model = make_pipeline(MinMaxScaler((-1, 1)), SVCCV()).fit(X, y)
     assert model.score(X_test, y_test) >= 0.966
+
+
+@pytest.mark.parametrize("regression", [False, True])
+def test_only_a_point_that_may_win_is_solved_to_tol(regression):
+    X, y = make_friedman1(150, noise=1, random_state=0) if regression else classes(150)
+    search = (SVRCV if regression else SVCCV)(cv=3, tol=TIGHT).fit(X, y)
+    results, peer = search.cv_results_, svm.SVR if regression else svm.SVC
+    assert results["converged"][search.best_index_]
+    assert results["converged"].mean() < 0.5
+    exact = np.array([
+        cross_val_score(peer(tol=TIGHT, **point), X, y, cv=3).mean() for point in results["params"]
+    ])  # fmt: skip
+    assert search.best_score_ == pytest.approx(exact[search.best_index_], abs=1e-4)
+    assert search.best_score_ > exact.max() - 0.01
+    assert np.abs(results["mean_test_score"] - exact).max() < 0.03
+
+
+def test_screening_still_finds_a_close_fit_to_a_target_without_noise():
+    X = np.random.default_rng(0).uniform(-2, 2, (300, 2))
+    y = 1e3 * np.sin(X[:, 0]) * X[:, 1]
+    assert SVRCV(cv=3).fit(X[:200], y[:200]).score(X[200:], y[200:]) > 0.999

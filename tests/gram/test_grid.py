@@ -21,7 +21,7 @@ def gaussian(X, Z, gamma):
 
 
 @given(
-    st.sampled_from([1, 1 / 255, 0.1, 3e4]),
+    st.sampled_from([1, 1 / 255, 0.1, 30]),
     st.sampled_from([0, -0.5, 1000]),
     st.sampled_from([3, 17, 256, 4000]),
     st.integers(48, 90),

@@ -15,6 +15,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 from tests.estimators.oracle import violation
 from widemargin import SVC, NuSVC
+from widemargin.models.multiclass import strategy
 from widemargin.models.voting import elect
 
 
@@ -94,3 +95,13 @@ def test_a_callable_is_asked_for_each_pair_of_rows_once(classes, rows):
     SVC(kernel=kernel, probability=True).fit(np.c_[np.arange(2400), X], y)
     assert asked.max() == 1
     assert asked.mean() < 0.55
+
+
+@given(st.integers(0, 999), st.integers(3, 6))
+def test_scores_may_move_by_their_clearance_without_changing_the_winner(seed, count):
+    rng, scheme = np.random.default_rng(seed), strategy(count, "ovo")
+    scores = rng.normal(size=(200, count * (count - 1) // 2))
+    clearance = scheme.clearance(scores)
+    moved = scores - 0.999 * clearance[:, None] * np.sign(scores)
+    assert_array_equal(scheme.winner(moved), scheme.winner(scores))
+    assert (clearance > np.abs(scores).min(axis=1)).any()

@@ -1,0 +1,24 @@
+import os
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+
+FIT = """
+import numpy as np, widemargin
+X = np.random.default_rng(0).integers(16, size=(1000, 64)) / 15
+model = widemargin.SVC(tol=1e-6).fit(X, X[:, :8].sum(axis=1) > 4)
+"""
+
+
+def test_a_processor_without_wide_vectors_gives_the_same_model():
+    """On a grid, so that integer products and float64 ones both run."""
+    program = FIT + "import pickle, sys; pickle.dump(model, sys.stdout.buffer)"
+    environment = os.environ | {"NUMBA_CPU_NAME": "generic"}
+    written = subprocess.check_output([sys.executable, "-c", program], env=environment)
+    exec(FIT, here := {})
+    portable, X = pickle.loads(written), here["X"]
+    assert portable.certificate_.converged
+    scores = (model.decision_function(X) for model in (portable, here["model"]))
+    np.testing.assert_allclose(*scores, atol=1e-5)
