@@ -1,3 +1,4 @@
+import gc
 import lzma
 import os
 from pathlib import Path
@@ -17,6 +18,13 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+os.environ.setdefault("MPLBACKEND", "agg")  # no window, on a machine that has a screen
+gc.set_threshold(50_000)  # importing and compiling make millions of objects, and few cycles
+
+
+def pytest_collection_finish():
+    """Spare every later collection of garbage the walk through the imported libraries."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
