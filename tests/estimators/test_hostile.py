@@ -90,6 +90,7 @@ def linear_scores(X, b):
     return X.astype(WIDE) @ w
 
 
+@pytest.mark.skipif(np.finfo(WIDE).nmant <= 52, reason="the oracle needs more than float64")
 @pytest.mark.parametrize("seed", sorted({*range(CASES), *RUNAWAYS, *OFF_CENTRE}))
 def test_a_fit_is_within_tol_or_warns_and_its_scores_are_its_own(seed, record_property):
     rng, family = np.random.default_rng(seed), ESTIMATORS[seed % len(ESTIMATORS)]

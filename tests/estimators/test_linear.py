@@ -245,6 +245,7 @@ def test_an_early_stop_warns_and_stays_true(model, max_iter):
     assert early.certificate_.dual <= clone(model).fit(X, y).certificate_.primal
 
 
+@pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="needs POSIX signals")
 def test_ctrl_c_stops_every_thread(monkeypatch):
     X, y = sample(LinearSVC(), 0, 2000, 100)
     lines = []
