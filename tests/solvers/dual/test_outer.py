@@ -178,6 +178,7 @@ def test_a_problem_beyond_float64_stalls_instead_of_crawling(solve):
     assert certificate.stop_reason == "stalled"
 
 
+@pytest.mark.skipif(np.finfo(np.longdouble).nmant <= 52, reason="needs more than float64")
 def test_a_thin_margin_between_unscaled_rows_is_found(solve):
     """Its coefficients reach 1e8 and its entries 1e7, so float64 cannot vouch for the result."""
     X, y = load_breast_cancer(return_X_y=True)
