@@ -77,12 +77,12 @@ def margins():
     return plot.margins(SVC(kernel=RBF(gamma=2)).fit(*MOONS), *MOONS)
 
 
-def main(folder):
+def main(folder, dpi=110):
     folder.mkdir(parents=True, exist_ok=True)
     for draw in (eight_points, soft_margin, slacks, multiclass, circle, gallery, gram, margins):
         figure = draw().figure
         path = folder / f"{draw.__name__}.png"
-        figure.savefig(path, dpi=110, bbox_inches="tight")
+        figure.savefig(path, dpi=dpi, bbox_inches="tight")
         Image.open(path).convert("RGB").quantize(255, Image.Quantize.MAXCOVERAGE).save(
             path, optimize=True
         )

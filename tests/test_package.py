@@ -47,10 +47,11 @@ def test_links_between_pages_lead_somewhere():
 def test_imports_are_lazy_and_a_fit_loads_no_extra_and_no_peer():
     show = "print(*(m for m in {} if m in sys.modules))"
     assert not run("import sys, widemargin; " + show.format(("numpy", "numba", "sklearn")))
-    fit = "import sys, widemargin; widemargin.SVC().fit([[0], [1]], [0, 1]).predict([[2]]); "
-    assert not run(
-        fit + show.format(("torch", "dask", "sympy", "onnx", "matplotlib", "sklearn.svm"))
-    )
+    fit = "wm.{}().fit([[0], [1]], [0, 1]).predict([[2]]); "
+    extras = show.format(("torch", "dask", "distributed", "sympy", "onnx", "matplotlib"))
+    peer = show.format(("sklearn.svm",))
+    others = fit.format("NystromSVC") + fit.format("LinearSVC")
+    assert not run(f"import sys, widemargin as wm; {fit.format('SVC')}{peer}; {others}{extras}")
 
 
 def test_only_the_conversion_and_the_patch_name_a_peers_solver():

@@ -1,6 +1,5 @@
 """What `device` promises whether or not PyTorch is installed."""
 
-import subprocess
 import sys
 
 import pytest
@@ -15,16 +14,6 @@ X, y = rings(60)
 class Shifted(k.RBF):
     def matrix(self, X, Z):
         return super().matrix(X, Z) + 1
-
-
-def test_the_default_imports_neither_pytorch_nor_dask():
-    script = (
-        "import sys, widemargin as wm\n"
-        "for model in wm.SVC(), wm.NystromSVC(), wm.LinearSVC():\n"
-        "    model.fit([[0], [1]], [0, 1]).predict([[2]])\n"
-        "assert not {'torch', 'dask', 'distributed'} & sys.modules.keys()"
-    )
-    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 @pytest.mark.parametrize("name", ["SVC", "NuSVR", "SVDD", "SVCCV", "NystromSVC"])
