@@ -78,6 +78,7 @@ search.cv_results_ : dict
     A table with a row for each point that was tried, which `pandas.DataFrame` takes. It has
     GridSearchCV's columns for parameters, scores and ranks. `n_resources` is the number of
     rows that a point was tried on, and `converged` says whether every fold reached `tol`.
+    Without a full grid, a point that cannot win is scored at a looser tolerance, and has not.
 search.n_splits_ : int
     The number of folds.
 search.relevance_ : ndarray of shape (n_features,)
