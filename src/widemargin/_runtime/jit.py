@@ -32,8 +32,9 @@ class _Clock(event.Listener):
         self.starts.append(time.monotonic())
 
     def on_end(self, _: object) -> None:
-        start = self.starts.pop()
-        self.lost += 0 if self.starts else time.monotonic() - start
+        if len(self.starts) == 1:  # before it runs again, so that no thread sees it leap ahead
+            self.lost += time.monotonic() - self.starts[0]
+        self.starts.pop()
 
 
 event.register("numba:compiler_lock", clock := _Clock())

@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.utils import assert_all_finite
 from sklearn.utils.validation import check_consistent_length, check_X_y, validate_data
 
@@ -32,11 +33,13 @@ def check_parameters(estimator: Any) -> None:
 
 def checked_numbers(estimator: Any, X: Any, *, reset: bool, order: str | None = "C") -> Rows:
     """Finite float64 rows, dense or CSR, whose width and names are recorded or compared."""
-    if _is_ready(X, 2) and not hasattr(estimator, "feature_names_in_"):
+    is_csr = type(X) in (sparse.csr_array, sparse.csr_matrix) and X.ndim == 2
+    is_ready = _is_ready(X.data, 1) if is_csr else _is_ready(X, 2)
+    if is_ready and not hasattr(estimator, "feature_names_in_"):
         if reset:
             estimator.n_features_in_ = X.shape[1]
         if X.shape[1] == getattr(estimator, "n_features_in_", None):
-            return X if order is None else np.ascontiguousarray(X)
+            return canonical(X) if is_csr else X if order is None else np.ascontiguousarray(X)
     checks = {"dtype": np.float64, "order": order, "accept_sparse": "csr"}
     return canonical(validate_data(estimator, X, reset=reset, **checks))
 

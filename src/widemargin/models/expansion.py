@@ -63,22 +63,17 @@ class Expansion:
         if self._offset or not self.coef.size or (few and not self._has_many_classes):
             return self.scores(X, n_jobs, strategy.winner)
         if self._has_many_classes:
-            fixed, width = (
-                (frozen(self.coef), self._edges, frozen(self.intercept)),
-                self.coef.shape[1],
-            )
+            fixed = frozen(self.coef), self._edges, frozen(self.intercept)
             return self._in_batches(
-                lambda rows: elect(self._entries(rows), *fixed), X, n_jobs, width
+                lambda rows: elect(self._entries(rows), *fixed), X, n_jobs, self.coef.shape[1]
             )
 
         def decide(rows: Rows) -> Array:
             low_precision = self._basis.low_precision_sums(rows)
             if low_precision is None:
                 return strategy.winner(self._exact(rows))
-            scores, doubt = (
-                self._combine(low_precision[0]) + self.intercept,
-                low_precision[1] * self._sensitivity,
-            )
+            scores = self._combine(low_precision[0]) + self.intercept
+            doubt = low_precision[1] * self._sensitivity
             unsure = (~(strategy.clearance(scores) > doubt)).nonzero()[0]
             if len(unsure):
                 scores[unsure] = self._exact(take(rows, unsure))
@@ -198,11 +193,8 @@ class Expansion:
         def batch(some: Rows) -> Array:
             return work(some if self.kernel is None else self.kernel._encode(some))
 
-        count, vectors, by_memory = (
-            X.shape[0],
-            self.coef.shape[1],
-            1 + NUMBERS_AT_ONCE // (2 * width + 1),
-        )
+        count, vectors = X.shape[0], self.coef.shape[1]
+        by_memory = 1 + NUMBERS_AT_ONCE // (2 * width + 1)
         if count <= min(24, by_memory) or not vectors:
             return batch(X)
         by_time = int(TASK_NANOSECONDS / (vectors * self._basis.entry_cost))

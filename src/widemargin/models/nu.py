@@ -45,10 +45,8 @@ def solve_nu(
     violation, worst = np.maximum([found.violation, found.worst], 2 * (unit - rho)) / unit
     units, sign = problems.spread(unit), sides.sign
     b, gradient = found.b / units, sign + found.gradient / units
-    squared_norm, slack = (
-        found.squared_norm / unit**2,
-        sign * (gradient - problems.spread(intercept)),
-    )
+    squared_norm = found.squared_norm / unit**2
+    slack = sign * (gradient - problems.spread(intercept))
     return classification(sides, weight / units), Solutions(
         b, gradient, found.steps, np.full(len(rho), trainer.tol), violation, worst,
         intercept, 0 * rho, squared_norm,

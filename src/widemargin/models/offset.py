@@ -58,10 +58,8 @@ class Offset(NamedTuple):
 
     def times(self, factors: Array, width: int) -> sparse.csr_array:
         """A row for each factor: the centre, multiplied by it."""
-        values, indices = (
-            np.outer(factors, self.values).ravel(),
-            np.tile(self.columns, len(factors)),
-        )
+        values = np.outer(factors, self.values).ravel()
+        indices = np.tile(self.columns, len(factors))
         starts = len(self.columns) * np.arange(len(factors) + 1)
         return sparse.csr_array((values, indices, starts), shape=(len(factors), width))
 

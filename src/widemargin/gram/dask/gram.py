@@ -128,10 +128,8 @@ def _times(
             rows, sums = kernel._encode(X[some]), out[some]
             unsure = np.arange(len(sums))
             if allowed is not None and (low_precision := basis.low_precision_sums(rows)):
-                sums[:], unsure = (
-                    low_precision[0][:, 0, 0],
-                    unsure[~(low_precision[1] <= allowed[some])],
-                )
+                sums[:] = low_precision[0][:, 0, 0]
+                unsure = unsure[~(low_precision[1] <= allowed[some])]
             if len(unsure):
                 sums[unsure] = basis.sums(take(rows, unsure))[:, 0, 0]
     if not np.isfinite(out).all():

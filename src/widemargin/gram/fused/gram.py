@@ -118,10 +118,8 @@ class Columns:
         if layout.is_inverted:
             common = layout.panel_of, layout.common
             packed = pack_index(values, indices, starts, cols, self.size, *common)
-            height, band = (
-                max(1, min(HEIGHT, TILE_NUMBERS // max(1, self.size))),
-                max(step, self.size),
-            )
+            height = max(1, min(HEIGHT, TILE_NUMBERS // max(1, self.size)))
+            band = max(step, self.size)
         else:
             packed = pack_panels(values, indices, starts, width, cols, self.size), None
             fitting = BAND_BYTES // max(1, width * values.itemsize)
@@ -198,10 +196,8 @@ class FusedGram(Gram):
         return columns.entries(self.points, streamed, transposed, self.workers)
 
     def fill(self, K: np.ndarray, rows: np.ndarray, cols: np.ndarray) -> None:
-        columns, left = (
-            Columns(self.formula, self.points, cols, True),
-            0 if rows is cols else len(rows),
-        )
+        columns = Columns(self.formula, self.points, cols, True)
+        left = 0 if rows is cols else len(rows)
         columns.write(self.points, rows, self.workers, STRAIGHT | TRANSPOSED, left, K)
 
     def diagonal(self, rows: np.ndarray) -> np.ndarray:

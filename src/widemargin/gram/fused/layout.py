@@ -121,10 +121,8 @@ class Layout:
     def _sparse_points(self, X: Rows, dtype: type, workers: int) -> Points:
         if sparse.issparse(X) or self.features is not None:
             X = self._shifted(self._renumbered(X if sparse.issparse(X) else sparse.csr_array(X)))
-            values, indices = (
-                X.data.astype(dtype, copy=False),
-                X.indices.astype(np.int32, copy=False),
-            )
+            values = X.data.astype(dtype, copy=False)
+            indices = X.indices.astype(np.int32, copy=False)
             starts = X.indptr.astype(np.int64)
         else:
             parts = parallel_map(lambda rows: self._compress(X[rows], dtype), _chunks(X), workers)

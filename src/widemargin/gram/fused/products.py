@@ -186,10 +186,8 @@ def inverted_products(
     for r in range(len(rows)):
         for p in range(starts[rows[r]], starts[rows[r] + 1]):
             panel = element(panel_of, element(indices, p))
-            common_values[np.uint64(count)], common_indices[np.uint64(count)] = (
-                element(values, p),
-                panel,
-            )
+            common_values[np.uint64(count)] = element(values, p)
+            common_indices[np.uint64(count)] = panel
             count += panel >= 0
         common_starts[r + 1] = count
     common = common_values, common_indices, common_starts

@@ -49,11 +49,9 @@ class StallWatch:
             hopeless = resolution > self.tol and self.rounds >= HOPELESS_AFTER
             if hopeless or dual - self.last_dual <= LEAST_GAIN * abs(dual):
                 return True
-        self.next_look, self.to_beat, self.last_dual = (
-            2 * self.rounds,
-            self.least_violation / 2,
-            dual,
-        )
+        self.next_look = 2 * self.rounds
+        self.to_beat = self.least_violation / 2
+        self.last_dual = dual
         return False
 
 

@@ -72,11 +72,9 @@ def _assess(
     misfit, loss, slackness, size = w.copy(), 0.0, 0.0, 0
     for i in range(len(u)):
         score = dot_row(X, i, w)
-        below, above, feasible = (
-            low[i] - score,
-            score - high[i],
-            u[i] * (ups if u[i] > 0 else downs),
-        )
+        below = low[i] - score
+        above = score - high[i]
+        feasible = u[i] * (ups if u[i] > 0 else downs)
         row_loss, row_slackness = row_totals(below, above, power, feasible)
         loss, slackness = loss + cost[i] * row_loss, slackness + cost[i] * row_slackness
         if feasible:

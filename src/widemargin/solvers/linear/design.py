@@ -73,11 +73,9 @@ def extended(X: Any, shift: np.ndarray, columns: np.ndarray) -> Any:
         both[:, width:] = columns
         return both
     room = X.nnz + count * len(moved) + columns.size
-    values, indices, starts = (
-        np.empty(room),
-        np.empty(room, np.int32),
-        np.zeros(count + 1, np.int64),
-    )
+    values = np.empty(room)
+    indices = np.empty(room, np.int32)
+    starts = np.zeros(count + 1, np.int64)
     _extend(pack(X), shift, moved, columns, values, indices, starts)
     parts = (
         values[: starts[-1]],
