@@ -27,6 +27,7 @@ OTHERS = [wm.SVCCV, wm.SVRCV, wm.NystromSVC, wm.NystromSVR, wm.LPClassifier, wm.
 ESTIMATORS = FAMILY + OTHERS
 WIDE = np.longdouble
 OFF_CENTRE = (503, 1607)  # rows near zero in a column that mostly holds a large code
+FAR_CENTRE = (423,)  # large coefficients on a column at 1e9
 RUNAWAYS = (408, 2004)  # squared slacks on a kernel that rounding makes indefinite
 
 
@@ -91,7 +92,7 @@ def linear_scores(X, b):
 
 
 @pytest.mark.skipif(np.finfo(WIDE).nmant <= 52, reason="the oracle needs more than float64")
-@pytest.mark.parametrize("seed", sorted({*range(CASES), *RUNAWAYS, *OFF_CENTRE}))
+@pytest.mark.parametrize("seed", sorted({*range(CASES), *RUNAWAYS, *OFF_CENTRE, *FAR_CENTRE}))
 def test_a_fit_is_within_tol_or_warns_and_its_scores_are_its_own(seed, record_property):
     rng, family = np.random.default_rng(seed), ESTIMATORS[seed % len(ESTIMATORS)]
     count = rng.choice(

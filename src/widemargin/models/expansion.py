@@ -94,8 +94,8 @@ class Expansion:
         """Under the linear kernel, w for each problem."""
         if not self._offset:
             return self.by_problem @ self.vectors
-        along = self._offset.times(self._drift[0], self.vectors.shape[1])
-        return self.by_problem @ self._offset.removed(self.vectors) + along
+        centred, sums, _ = self._at_centre
+        return centred + self._offset.times(sums, self.vectors.shape[1])
 
     @cached_property
     def by_problem(self) -> sparse.csr_array:
@@ -137,12 +137,15 @@ class Expansion:
         return Offset.of(self.vectors) if type(self.kernel) is Linear else None
 
     @cached_property
-    def _drift(self) -> tuple[Array, Array]:
-        """Each problem's sum of coefficients, and its score at the centre."""
+    def _at_centre(self) -> tuple[Rows, Array, Array]:
+        """Each problem's w on the centred vectors, its sum of coefficients and its score there.
+
+        The centre magnifies what w rounds, so that is summed with any extra digits that NumPy has.
+        """
         offset, sums = self._offset, exact_sums(self.by_problem)
         assert offset is not None
-        along = self.by_problem @ offset.dot(offset.removed(self.vectors))
-        return sums, along + sums * (offset.values @ offset.values) + self.intercept
+        w = (self.by_problem.astype(np.longdouble) @ offset.removed(self.vectors)).astype(float)
+        return w, sums, offset.dot(w) + sums * (offset.values @ offset.values) + self.intercept
 
     @cached_property
     def _sensitivity(self) -> float:
@@ -159,7 +162,7 @@ class Expansion:
             return np.tile(self.intercept, (rows.shape[0], 1))
         constant, given = self.intercept, rows
         if offset := self._offset:
-            rows, (sums, at_centre) = offset.removed(rows), self._drift
+            rows, (_, sums, at_centre) = offset.removed(rows), self._at_centre
             constant = np.outer(offset.dot(rows), sums) + at_centre
         if self._has_many_classes:
             scores = pair_scores(self._entries(rows), self._by_vector, self._edges)
