@@ -18,6 +18,7 @@ X, Z, W, STEP = (rng.normal(size=shape) for shape in [(9, 3), (4, 3), (9, 4), (4
         k.Mahalanobis().fit(X),
         k.Metric([1, 0.2, 0.5], 0.3),
         k.Metric(X[:3, :2], 0.4, "laplacian"),
+        k.Metric(X[:3], 0.4, knots=X[3:5], bends=X[5:7]),
         k.Polynomial(3, 0.5, 1),
         k.Polynomial(0),
         k.Sigmoid(0.3, -1),

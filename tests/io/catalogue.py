@@ -141,6 +141,7 @@ RECIPES = {
     "Laplacian": with_kernel(k.Laplacian(0.7)),
     "Mahalanobis": with_kernel(k.Mahalanobis()),
     "Metric": with_kernel(k.Metric([[1, 0.2], [0.1, 0.8], [0.5, 0]], 0.7, "laplacian")),
+    "Metric-knots": with_kernel(k.Metric([1, 0.2, 0.5], knots=[[0, 1, 0]], bends=[[1, -0.5, 2]])),
     "Metric-sparse": with_kernel(k.Metric([1, 0.2, 0.5]), sparse.csr_matrix(X)),
     "Chi2": with_kernel(k.Chi2(0.7)),
     "Overlap": with_kernel(k.Overlap(), SYMBOLS),

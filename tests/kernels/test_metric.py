@@ -43,6 +43,22 @@ def test_ordinary_rows_take_the_compiled_sweep(W, shape, container):
     assert np.allclose(gram.block(rows, rows), oracle(X, X, W, shape), atol=1e-12)
 
 
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_matrix])
+def test_knots_make_each_feature_a_broken_line(container):
+    X, rows, W = np.random.default_rng(0).normal(size=(30, 3)), np.arange(30), ROOTS["full"]
+    kernel = Metric(W, 0.5, knots=[[0] * 3, [1] * 3], bends=[[2] * 3, [-2.5] * 3])
+    bent = np.interp(X, [-9, 0, 1, 9], [-9, 0, 3, 7])
+    gram = bind(kernel.fit(container(X)), container(X), exact=True)
+    assert isinstance(gram, FusedGram)
+    assert np.allclose([gram.block(rows, rows), kernel(container(X))], oracle(bent, bent, W, "rbf"))
+
+
+@pytest.mark.parametrize("bends", [None, [[1, 1]], [1, 1, 1], [[1, np.nan, 1]]])
+def test_bends_must_match_their_knots(bends):
+    with pytest.raises(ValueError, match="knots and bends"):
+        Metric([1, 2, 3], knots=[[0, 0, 0]], bends=bends).fit(np.eye(3))
+
+
 def test_each_side_of_a_sum_keeps_its_own_metric():
     X, y = far_rows("offset", 30, far=0.0)
     W = ROOTS["diagonal"]

@@ -39,7 +39,7 @@ def terms_of(kernel: Kernel, width: int) -> list[Term] | None:
     if type(kernel) is Mahalanobis:
         return _diagonal_metric(kernel)
     if type(kernel) is Metric and kernel.shape == "rbf" and kernel._root.ndim == 1:
-        return [Term(1.0, kernel.gamma * kernel._root**2)]
+        return [Term(1.0, kernel.gamma * kernel._root**2)] if kernel.knots is None else None
     if type(kernel) is OnColumns:
         chosen = np.array(positions(kernel.columns, width, kernel._names)) % width
         inner = terms_of(kernel.kernel, len(chosen))

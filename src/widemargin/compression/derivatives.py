@@ -67,8 +67,8 @@ def _mahalanobis(kernel: Mahalanobis, X: Rows, Z: Rows) -> tuple[Array, Pullback
 
 def _metric(kernel: Metric, X: Rows, Z: Rows) -> tuple[Array, Pullback]:
     root = kernel._root
-    K, inner = with_gradient(kernel._plain, mapped(X, root), mapped(Z, root))
-    return K, lambda W: mapped(inner(W), root.T)
+    K, inner = with_gradient(kernel._plain, *(mapped(kernel._bent(A), root) for A in (X, Z)))
+    return K, lambda W: mapped(inner(W), root.T) * kernel._stretch(Z)
 
 
 def _linear(_: Linear, X: Rows, Z: Rows) -> tuple[Array, Pullback]:

@@ -38,15 +38,16 @@ class Metric(DistanceKernel):
     $distance.gamma
     shape : {"rbf", "laplacian"}, default="rbf"
         "rbf" squares the distance, and "laplacian" does not.
+    knots : array-like of shape (n_knots, n_features), default=None
+        With `bends`, they first make each feature a broken line, and sparse rows dense:
+        x becomes x + Σₖ bends[k] max(x - knots[k], 0).
+    bends : array-like of shape (n_knots, n_features), default=None
+        How much the slope changes at each knot.
 
     See Also
     --------
     SVCCV : Learns W under `learn_metric=True`.
     Mahalanobis : Takes A itself, or learns it from the covariance of the rows.
-
-    References
-    ----------
-    $radhakrishnan2024
 
     Examples
     --------
@@ -59,18 +60,24 @@ class Metric(DistanceKernel):
         "W": ["array-like"],
         "gamma": NON_NEGATIVE,
         "shape": [StrOptions(set(SHAPES))],
+        "knots": ["array-like", None],
+        "bends": ["array-like", None],
     }
     _centre: np.ndarray | None = None  # taken from the rows before the map, which saves digits
     _far = False  # whether the map would round the training rows too much, so they stay as given
 
-    def __init__(self, W: Any, gamma: float = 1.0, shape: str = "rbf") -> None:
+    def __init__(
+        self, W: Any, gamma: float = 1.0, shape: str = "rbf", knots: Any = None, bends: Any = None
+    ) -> None:
         self.W = W
         self.gamma = gamma
         self.shape = shape
+        self.knots = knots
+        self.bends = bends
 
     def fit(self, X: Any, sample_weight: np.ndarray | None = None) -> Self:
         self._check()
-        X = self._rows(X)
+        X = self._bent(self._rows(X))
         self._centre = None
         if self._rounds(X) and not sparse.issparse(X):
             self._centre = middle(X, SAMPLE_ROWS)
@@ -78,6 +85,9 @@ class Metric(DistanceKernel):
         return self
 
     def matrix(self, X: Rows, Z: Rows) -> np.ndarray:
+        return self._of_bent(self._bent(X), self._bent(Z))
+
+    def _of_bent(self, X: Rows, Z: Rows) -> np.ndarray:
         W = self._root
         squared = squared_distances(mapped(X, W), mapped(Z, W))
         if self._rounds(Z):  # then subtract first, wherever the entry may count
@@ -91,7 +101,28 @@ class Metric(DistanceKernel):
 
     def __repr__(self, N_CHAR_MAX: int = 700) -> str:
         size = " x ".join(map(str, np.shape(self.W)))
-        return f"Metric(W=<{size} numbers>, gamma={self.gamma!r}, shape={self.shape!r})"
+        bent = "" if self.knots is None else f", knots=<{len(self.knots)} for each feature>"
+        return f"Metric(W=<{size} numbers>, gamma={self.gamma!r}, shape={self.shape!r}{bent})"
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update({"knots": None, "bends": None} | state)
+
+    @property
+    def _corners(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """A row of knots with its row of bends."""
+        if self.knots is None:
+            return []
+        return list(zip(*np.asarray([self.knots, self.bends], np.float64), strict=True))
+
+    def _bent(self, X: Rows) -> Rows:
+        if self.knots is None:
+            return X
+        X = np.asarray(dense(X), np.float64)
+        return sum((bend * (X - knot).clip(0) for knot, bend in self._corners), X)
+
+    def _stretch(self, X: Rows) -> np.ndarray | float:
+        """The slope of `_bent`."""
+        return sum((bend * (dense(X) > knot) for knot, bend in self._corners), 1.0)
 
     @property
     def _root(self) -> np.ndarray:
@@ -107,6 +138,13 @@ class Metric(DistanceKernel):
         W = self._root
         if W.ndim not in (1, 2) or not W.size or not np.isfinite(W).all():
             raise ValueError("W must hold a finite number, or a row of them, for each feature.")
+        if self.knots is not None or self.bends is not None:
+            knots, bends = np.asarray(self.knots, np.float64), np.asarray(self.bends, np.float64)
+            fits = knots.shape == bends.shape and knots.shape[1:] == (len(W),)
+            if not (fits and np.isfinite([knots, bends]).all()):
+                raise ValueError(
+                    "knots and bends must have as many rows, of a finite number for each feature."
+                )
 
     def _rows(self, X: Any) -> Rows:
         X = as_numbers(X)
@@ -123,11 +161,11 @@ class Metric(DistanceKernel):
         return bool(slope * _rounding(X, self._root) > LARGEST_ERROR)
 
     def _encode(self, X: Rows) -> Rows:
-        X = super()._encode(X)
+        X = self._bent(super()._encode(X))
         return X if self._far else mapped(self._centred(X), self._root)
 
     def _between(self, A: Rows, B: Rows) -> np.ndarray:
-        return self.matrix(A, B) if self._far else self._plain.matrix(A, B)
+        return self._of_bent(A, B) if self._far else self._plain.matrix(A, B)
 
     def _of_squared_distance(self, squared: Any, xp: Any) -> Any:
         return self._plain._of_squared_distance(squared, xp)

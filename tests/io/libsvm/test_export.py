@@ -26,7 +26,9 @@ REFUSED = {
     "TableClassifier-text": "the text column 'note'",
     "Pipeline-symbols": "column 'colour'",
     "TableRegressor-auto": "--scale power",
-    **dict.fromkeys(["Metric", "Metric-sparse", "SVRCV-metric"], "the kernel Metric"),
+    **dict.fromkeys(
+        ["Metric", "Metric-knots", "Metric-sparse", "SVRCV-metric"], "the kernel Metric"
+    ),
 } | {k: k for k in ("Laplacian", "Mahalanobis", "Chi2", "Overlap", "Spectrum", "OnColumns")}
 TEXT = "SVC-text-labels"
 WEIGHTED = ["SVC-probability-weighted", "SVC-probability-weighted-binary"]

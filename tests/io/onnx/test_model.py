@@ -161,7 +161,12 @@ def test_a_missing_extra_is_named(path, monkeypatch):
 
 @pytest.mark.parametrize("form", ["codes", "offset"])
 @pytest.mark.parametrize(
-    "kernel", [kernels.Metric([0.7, 0.3, 1.1]), kernels.Metric(np.tri(3, 2) / 3, 0.5, "laplacian")]
+    "kernel",
+    [
+        kernels.Metric([0.7, 0.3, 1.1]),
+        kernels.Metric(np.tri(3, 2) / 3, 0.5, "laplacian"),
+        kernels.Metric(np.tri(3) / 3, knots=[[0, 0.5, -1]], bends=[[1, -0.5, 2]]),
+    ],
 )
 def test_a_metric_keeps_its_digits_on_far_rows(kernel, form, path):
     rows, y = far_rows(form, 40)

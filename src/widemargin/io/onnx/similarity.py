@@ -119,10 +119,11 @@ def _in_metric(X: Value, Z: np.ndarray, kernel: Any) -> Value:
     def mapped(rows: Value) -> Value:
         return rows @ kernel._root if kernel._root.ndim == 2 else rows * kernel._root
 
+    X = sum(((X - knot).apply("Max", 0.0) * bend for knot, bend in kernel._corners), X)
     if not kernel._far:
         centred = X if kernel._centre is None else X - kernel._centre
         return similarity(kernel._plain, mapped(centred), kernel._encode(Z))
-    squared = X.by_row(Z, lambda x, z: _squared(mapped(x - z)))
+    squared = X.by_row(kernel._bent(Z), lambda x, z: _squared(mapped(x - z)))
     distance = squared if kernel.shape == "rbf" else squared.apply("Sqrt")
     return (distance * -kernel.gamma).apply("Exp")
 
