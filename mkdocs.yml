@@ -85,6 +85,7 @@ nav:
       - Design: internals/design.md
       - Linear solvers: internals/linear.md
       - The search for C and gamma: internals/search.md
+      - Learning the metric: internals/metric.md
       - Calibrating probabilities: internals/probabilities.md
       - The Nyström method: internals/nystrom.md
       - Training on a cluster: internals/cluster.md

@@ -20,7 +20,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import data
 from benchmarks.harness import print_table, remembered
-from widemargin import SVCCV, TableClassifier, TableRegressor
+from widemargin import TableClassifier, TableRegressor
 from widemargin.tables.cells import Spelling
 from widemargin.tables.dataset import Roles, from_table
 from widemargin.workflow.holdout import hold_out
@@ -159,11 +159,11 @@ def shuffled(seed: int) -> list[float]:
     X, y = random.normal(size=(400, 200)), random.permutation(400) % 2
     frame = pd.DataFrame(X).add_prefix("x").assign(y=y)
     rows = from_table(frame, Roles("y"), "auto", Spelling(), lambda _: None)
+    facts = ours(CLASSES, kernel="auto").fit(X, y).training_
     return [
-        ours(CLASSES).fit(X, y).training_["cv_score"],
-        ours(CLASSES, kernel="auto").fit(X, y).training_["cv_score"],
-        SVCCV(learn_metric=True, n_jobs=1).fit(X, y).best_score_,
+        facts["test_score"],
         hold_out(rows, ours(CLASSES, kernel="auto")).scores["accuracy"],
+        [step["score"] for step in facts["tried"] if step["kept"]][-1],
     ]
 
 
@@ -206,6 +206,8 @@ def main(options: list[str]) -> None:
         header = ["Table", "Rows", "Default", "Auto", "Boosting", "Auto / default", "z"]
         print_table([*header, "Auto / boosting", "Seconds", "Time / default's"], lines)
         if "shuffled" in asked.parts:
-            scores = np.array([shuffled(seed) for seed in range(5)]).T
+            scores = np.array([shuffled(seed) for seed in range(8)]).T
             cells = [f"{s.mean():.1%} ({s.min():.1%} to {s.max():.1%})" for s in scores]
-            print_table(["Default", "Auto", "`learn_metric`", "Auto, in the report"], [cells])
+            print_table(
+                ["Held-out score", "The report's score", "Score of the chosen step"], [cells]
+            )

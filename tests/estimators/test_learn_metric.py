@@ -6,33 +6,12 @@ from sklearn.metrics import log_loss
 from sklearn.model_selection import GroupKFold
 
 import widemargin as wm
-from widemargin.kernels import Laplacian, Metric
-from widemargin.models.metric import learnt_root
+from widemargin.kernels import Laplacian
 
 
 def rings(count, width=12, seed=0):
     X = np.random.default_rng(seed).normal(size=(count, width))
     return X, 1 * (X[:, 0] ** 2 + X[:, 1] ** 2 > 1.4)
-
-
-@pytest.mark.parametrize("kernel", ["rbf", "laplacian"])
-@pytest.mark.parametrize("full", [False, True])
-def test_the_metric_is_a_power_of_the_gradients_outer_product(kernel, full):
-    X, weight = rings(40, 3)[0], np.linspace(1, 2, 40)
-    start = Metric([[1, 0.3, 0], [0, 0.8, 0.1], [0.2, 0, 0.5]], 0.3, kernel)
-    model = wm.SVC(kernel=start, decision_function_shape="ovo").fit(X, np.arange(40) % 3, weight)
-    f, moments = model.decision_function, np.zeros((3, 3))
-    slopes = np.stack([(f(X + h) - f(X - h)) / 2e-5 for h in 1e-5 * np.eye(3)], axis=2)
-    for problem, coef in enumerate(model._expansion.by_problem.toarray()):
-        rows = model.support_[coef != 0]
-        moments += slopes[rows, problem].T * weight[rows] @ slopes[rows, problem]
-    W = learnt_root(model._expansion, X, weight, model.support_, 0.5, full=full)
-    A, expected = (W @ W.T, moments) if full else (W**2, moments.diagonal())
-    assert np.allclose(A / A.max(), expected / expected.max(), atol=1e-5)
-    before, after = (
-        np.cov(rows.T, aweights=weight).trace() for rows in (X, X @ W if full else X * W)
-    )
-    assert np.isclose(before, after)
 
 
 @pytest.mark.parametrize(

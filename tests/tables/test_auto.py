@@ -8,6 +8,8 @@ import widemargin as wm
 from widemargin.estimators.search import contest, recipe
 from widemargin.kernels import Metric
 from widemargin.tables import auto
+from widemargin.tables.arguments import dataset_of
+from widemargin.tables.folds import spared
 
 
 def table(count, seed=0):
@@ -29,9 +31,8 @@ def test_it_finds_the_scaling_and_the_columns_that_matter():
     assert isinstance(model.estimator_.kernel, Metric)
     assert model.certificate_.converged
     kept = [step for step in facts["tried"] if step["kept"]]
-    assert facts["cv_score"] == kept[-1]["score"] > 0
-    assert np.isclose(kept[0]["score"] - sum(step["gain"] for step in kept), facts["cv_score"])
-    assert 0.7 < facts["cv_score"] / np.abs(model.predict(new) - truth).mean() < 2.5
+    assert np.isclose(kept[0]["score"] - sum(step["gain"] for step in kept), kept[-1]["score"])
+    assert 0.6 < facts["test_score"] / np.abs(model.predict(new) - truth).mean() < 2.5
     low, high = model.predict_interval(new).T
     assert truth.between(low, high).mean() > 0.85
 
@@ -41,62 +42,60 @@ def test_on_shuffled_labels_the_score_is_chance():
     X, y = random.normal(size=(200, 200)), random.permutation(200) % 2
     model = wm.TableClassifier(kernel="auto", folds=3, scale="standard").fit(X, y)
     assert any("full metric" in step["step"] for step in model.training_["tried"])
-    assert max(step["score"] for step in model.training_["tried"]) < 0.61  # three standard errors
+    assert max(step["score"] for step in model.training_["tried"]) < 0.62  # three standard errors
+
+
+def test_the_rows_of_the_reported_score_take_no_part_in_any_choice():
+    rows, y = table(60)
+    changed, model = y.copy(), wm.TableRegressor(kernel="auto", scale="none", folds=2)
+    data = dataset_of(rows, {"target": y, "weight": None, "group": None}, {}, "regression", print)
+    changed[spared(data, auto.ONE_IN, auto.MOST_SPARED, np.random.default_rng(0))] += 10
+    before, after = (model.fit(rows, target).training_ for target in (y, changed))
+    assert before["tried"] == after["tried"]
+    assert after["test_score"] < -10 < before["test_score"]
+    assert after["test_rows"] == 12
 
 
 def test_a_scored_rows_group_shapes_neither_the_scaling_nor_the_metric(monkeypatch):
     rows, y = table(60)
     groups, weights = np.arange(60) // 3, 1 + np.arange(60) / 64  # which name the rows
-    trained, taught, scored = [], {}, []
-    fit, root, score = contest.quietly_fitted, recipe.Lesson.root, auto.Selection._score
+    taught, scored = {}, []
+    learn, score = recipe.learnt_metric, auto.Selection._score
 
-    def spy_fit(model, sample):
-        assert np.allclose(np.average(sample.X, axis=0, weights=sample.weight), 0)
-        trained.append(set(sample.weight))
-        return fit(model, sample)
-
-    def spy_root(self, model, sample):
-        W = root(self, model, sample)
-        taught[W.tobytes()] = set(sample.weight)
-        return W
+    def spy_learn(X, y, weight, *rest, **options):
+        assert np.allclose(np.average(X, axis=0, weights=weight), 0)  # centred on these rows alone
+        found = learn(X, y, weight, *rest, **options)
+        taught[found.kernel.W.tobytes()] = set(groups[np.isin(weights, weight)])
+        return found
 
     def spy_score(self, model, test):
-        held = np.isin(groups, groups[np.isin(weights, test.weight)])
-        rest = set(weights[~held])
-        assert trained[-1] == rest  # on which alone the columns were centred
         if isinstance(model.kernel, Metric):
-            scored.append(taught[model.kernel.W.tobytes()] == rest)
+            held = groups[np.isin(weights, test.weight)]
+            scored.append(taught[model.kernel.W.tobytes()].isdisjoint(held))
         return score(self, model, test)
 
-    monkeypatch.setattr(contest, "quietly_fitted", spy_fit)
-    monkeypatch.setattr(recipe.Lesson, "root", spy_root)
+    monkeypatch.setattr(recipe, "learnt_metric", spy_learn)
     monkeypatch.setattr(auto.Selection, "_score", spy_score)
     wm.TableClassifier(kernel="auto", folds=2).fit(rows, y > 0.5, weights, groups)
     assert scored
     assert all(scored)
 
 
-def test_what_is_given_is_kept_and_a_large_table_ends_on_all_rows(monkeypatch):
+def test_what_is_given_is_kept_and_a_large_table_ends_on_more_than_its_sample(monkeypatch):
     monkeypatch.setattr(auto, "FIRST_ROWS", 50)
     model = wm.TableRegressor(kernel="auto", C=3, epsilon=0.2, scale="range", folds=2)
     model.fit(*table(90))
     assert (model.estimator_.C, model.training_["scale"]) == (3, "range")
     assert np.isclose(model.estimator_.epsilon * model.target_scale_, 0.2)
     last = model.training_["tried"][-1]
-    assert (last["step"], last["score"]) == (
-        "finer search on all 90 rows",
-        model.training_["cv_score"],
-    )
+    assert (last["step"], last["kept"]) == ("finer search on 72 rows", True)
 
 
 @pytest.mark.parametrize("ticks", [1, 12, 150])
 def test_time_running_out_leaves_a_model(ticks, monkeypatch):
-    class Clock:
-        readings = iter(range(10_000))
-        monotonic = readings.__next__
-
-    for module in (auto, contest):
-        monkeypatch.setattr(module, "time", Clock)
+    clock = iter(range(10_000)).__next__
+    for module in (auto, contest, recipe):
+        monkeypatch.setattr(module, "clock", clock)
     rows, y = table(60)
     with pytest.warns(ConvergenceWarning, match="reached max_time"):
         model = wm.TableClassifier(kernel="auto", folds=2, max_time=ticks).fit(rows, y > 0.5)
@@ -117,7 +116,7 @@ def test_a_class_of_one_row_does_no_harm(options):
     labels = np.where(np.arange(50) == 0, 2, y > 0.5)
     X = sparse.csr_matrix(rows.to_numpy())
     model = wm.TableClassifier(kernel="auto", folds=2, **options).fit(X, labels)
-    assert np.isfinite(model.training_["cv_score"])
+    assert np.isfinite(model.training_["tried"][-1]["score"])
     assert model.score(X, labels) > 0.6
 
 

@@ -71,7 +71,8 @@ search.gamma_ : float or None
 search.best_params_ : dict
     The chosen values, by the names of their parameters.
 search.best_score_ : float
-    Their mean score on held-out rows. It is NaN if `max_time` let no point finish.
+    Their mean score on held-out rows. As the best of many, it is a little too good for an
+    estimate. It is NaN if `max_time` let no point finish.
 search.best_index_ : int
     Their position in the columns of `cv_results_`.
 search.cv_results_ : dict

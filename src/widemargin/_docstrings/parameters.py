@@ -127,7 +127,7 @@ search.random_state : int, RandomState or None, default=None
     to the folds of `probability=True`.
 search.learn_metric : bool, default=False
     Whether to learn how much each feature, or each direction, counts in the distance of the
-    "rbf" or "laplacian" kernel. Where cross-validation shows a gain, the kernel of
+    "rbf" or "laplacian" kernel. If cross-validation keeps the result, the kernel of
     `best_estimator_` is a `Metric`.
 compressed.kernel : Kernel, default="rbf"
     `compress` sets it to the original's fitted kernel.

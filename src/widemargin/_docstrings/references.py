@@ -55,10 +55,6 @@ WORKS = {
     "platt1999": """\
 - Platt, J. C. (1999). Probabilistic outputs for support vector machines and comparisons to
   regularized likelihood methods. Advances in Large Margin Classifiers, 61-74. MIT Press.""",
-    "radhakrishnan2024": """\
-- Radhakrishnan, A., Beaglehole, D., Pandit, P. and Belkin, M. (2024). Mechanism for feature
-  learning in neural networks and backpropagation-free machine learning models. Science
-  383(6690), 1461-1467.""",
     "scholkopf2000": """\
 - Schölkopf, B., Smola, A. J., Williamson, R. C. and Bartlett, P. L. (2000). New support
   vector algorithms. Neural Computation 12(5), 1207-1245.""",
@@ -84,4 +80,7 @@ WORKS = {
 - Zhang, J., Marszałek, M., Lazebnik, S. and Schmid, C. (2007). Local features and kernels
   for classification of texture and object categories: a comprehensive study. International
   Journal of Computer Vision 73(2), 213-238.""",
+    "zhao2004": """\
+- Zhao, Y. and Kwoh, C. K. (2004). Fast leave-one-out evaluation and improvement on inference
+  for LS-SVMs. International Conference on Pattern Recognition.""",
 }

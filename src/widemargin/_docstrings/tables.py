@@ -59,7 +59,8 @@ table.background_weights_ : ndarray
     The weight of each row of `background_`.
 table.training_ : dict
     Facts about the fit, such as `rows` and, after a search, `cv_metric` and `cv_score`. With
-    `kernel="auto"`, `tried` lists the steps and `relevance` gives each column's share.
+    `kernel="auto"`, `test_score` replaces `cv_score`, and comes from `test_rows` rows that took
+    no part in any choice; `tried` lists the steps, and `relevance` gives each column's share.
 table.notices_ : list of str
     What `fit` left out or assumed. A reason to distrust the scores is also a warning.
 table.n_features_in_ : int

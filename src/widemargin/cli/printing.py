@@ -13,7 +13,7 @@ from widemargin.io.predictions import printable
 MAX_COLUMNS = 40
 MAX_CLASSES = 30
 MAX_RELEVANT = 10
-OF_AUTO = ("tried", "relevance")
+OF_AUTO = ("tried", "relevance", "test_rows")
 SHARES = ("accuracy", "balanced_accuracy", "outlier_share")
 NAMES = {
     "r2": "R²",
@@ -56,6 +56,9 @@ def show_model(facts: dict[str, Any]) -> None:
         if key == "cv_score":
             score = _value(facts["cv_metric"], value)
             lines.append([f"cross-validated {_name(facts['cv_metric'])}", score])
+        elif key == "test_score":
+            score = f"{_value(facts['cv_metric'], value)}, on {facts['test_rows']:,} rows"
+            lines.append([f"held-out {_name(facts['cv_metric'])}", f"{score} that chose nothing"])
         elif key == "certificate":
             state = "converged" if value["converged"] else f"NOT converged ({value['stop_reason']})"
             violation = f"violation {float(value['kkt_violation']):.2g}"
@@ -88,6 +91,7 @@ def _show_steps(steps: list[dict[str, Any]], metric: str) -> None:
     ]
     show()
     _table([["Tried", _name(metric), "Gain", ""], *rows], right=True)
+    show("These scores made the choice, so the best of them is a little too good.")
 
 
 def show_headline(scores: dict[str, Any]) -> None:

@@ -1,25 +1,27 @@
 """`kernel="auto"`: the scaling, the kernel and the metric, chosen one after the other.
 
-Each fold prepares its columns and learns its metric from its own training rows.
+Each fold prepares its columns and learns its metric from its own training rows. The best of
+many scores is too good, so some rows take no part in any choice, and score the one that is made.
 """
 
-import time
 import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.exceptions import ConvergenceWarning
 
+from widemargin._runtime.jit import clock
 from widemargin.estimators.search.contest import GAMMA, NAMES, RIDGE, C, Candidate, Contest, Split
 from widemargin.estimators.search.recipe import Recipe, Sample
 from widemargin.kernels import Linear
 from widemargin.kernels.metric import SHAPES
-from widemargin.models.metric import relevance
+from widemargin.models.relevance import relevance
 from widemargin.search.family import Family, power_of_two
 from widemargin.search.plan import Grid
 from widemargin.search.tasks import Point
 from widemargin.tables.dataset import Dataset
-from widemargin.tables.folds import splits
+from widemargin.tables.folds import spared, splits
 from widemargin.tables.preparation import Preparation
 from widemargin.tables.read.grid import Notify
 from widemargin.tables.scores import SCORES, Scorer, by_class
@@ -27,8 +29,10 @@ from widemargin.tables.settings import Settings, searched
 
 Array = np.ndarray
 FIRST_ROWS = 4000  # a larger table makes its choices on a sample, and then tunes on all rows
+ONE_IN, MOST_SPARED = 5, 2000  # the rows that score the choice
 FEWEST = 4  # rows that the sample keeps of each class in each fold
 FIRST_C = {"rbf": 2, "laplacian": 4, "linear": 1}  # in costs at which one row moves a score by 1
+POWER_LEAD = -2  # standard errors: it helps a metric even where the plain kernel gains nothing
 TRIAL_TOL = 1e-2
 MOST_RELEVANT = 100  # columns that the model's facts name
 
@@ -37,15 +41,16 @@ class Selection:
     """`data` is the table as it was read, and `template` an unfitted SVC or SVR."""
 
     def __init__(self, template: Any, data: Dataset, settings: Settings, scorer: Scorer) -> None:
-        deadline = time.monotonic() + settings.get("max_time", np.inf)
-        self.template, self.data, self.settings, self.scorer = template, data, settings, scorer
+        deadline = clock() + settings.get("max_time", np.inf)
+        self.template, self.settings, self.scorer = template, settings, scorer
         self.scale, self.regresses = settings["scale"], data.target.task == "regression"
-        y = (data.target.y - scorer.offset) / scorer.scale if self.regresses else data.target.y
-        self.rows = Sample(None, y, data.row_weights, data.groups)
+        test = spared(data, ONE_IN, MOST_SPARED, np.random.default_rng(settings["random_state"]))
+        self.data, self.test = data.take(np.setdiff1d(np.arange(len(data)), test)), data.take(test)
+        self.rows = self._sample(self.data)
         self.folds = [
             (train, test)
-            for train, test in splits(data, settings.get("folds"), settings["random_state"])
-            if self.regresses or len(np.unique(y[train])) > 1
+            for train, test in splits(self.data, settings.get("folds"), settings["random_state"])
+            if self.regresses or len(np.unique(self.rows.y[train])) > 1
         ]
         self.sampled = self._sampled()
         self.preparations: list[Preparation] = []  # each fold's, under `scale`
@@ -80,12 +85,30 @@ class Selection:
             return facts
         sign = -1 if SCORES[self.scorer.name].is_loss else 1
         names = searched(self.settings, self.data.target.task)
+        if np.isfinite(score := self._test_score()):
+            facts |= {"test_score": sign * score, "test_rows": len(self.test)}
         return facts | {
             "searched": ["kernel", *["scale"] * self.settings["any_scale"], *names],
             "cv_metric": self.scorer.name,
-            "cv_score": sign * self.contest.leader.trial.mean,
             "tried": [step | {"score": sign * step["score"]} for step in self.contest.steps],
         }
+
+    def _test_score(self) -> float:
+        """Of the chosen model, trained on the rows that chose it. NaN if too few were spared."""
+        if len(self.test) < 2:
+            return np.nan
+        preparation = self._preparation(self.scale, np.arange(len(self.data)))
+        with warnings.catch_warnings():  # the model's own fit has said so
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            model = self.recipe.fitted(self.contest.blank, self._features(preparation))
+        X = preparation.transform(self.test.X, self.test.spelling)
+        return float(self._score(model, self._sample(self.test)._replace(X=X)))
+
+    def _sample(self, data: Dataset) -> Sample:
+        """Without features, and with the target as the estimator learns it."""
+        y = data.target.y
+        y = (y - self.scorer.offset) / self.scorer.scale if self.regresses else y
+        return Sample(None, y, data.row_weights, data.groups)
 
     def _run(self, first: str) -> None:
         contest = self.contest
@@ -99,11 +122,9 @@ class Selection:
             contest.begin(NAMES[shape])
             plain[shape] = self._tuned(shape, contest.leader.splits)
             contest.enter(plain[shape])
-        if plain["rbf"].trial.mean >= plain["laplacian"].trial.mean:  # it seldom catches up
-            contest.learn_metric(plain["rbf"])
-        contest.learn_metric(plain["laplacian"])
+        contest.learn_metric(plain["laplacian"], plain["rbf"])
         if not self.sampled.all() and contest.steps:
-            contest.begin(f"finer search on all {len(self.data):,} rows")
+            contest.begin(f"finer search on {len(self.data):,} rows")
             everything = self._splits(self.preparations, np.ones(len(self.data), bool))
             start = contest.leader.but(splits=everything, models=())
             found = contest.climbed(contest.at(start, start.trial.point), (C, GAMMA), 2)
@@ -115,7 +136,7 @@ class Selection:
         preparations = self._preparations("power")
         if any(preparation.power for preparation in preparations):
             bent = contest.leader.but(splits=self._splits(preparations, self.sampled))
-            if contest.enter(contest.at(bent, bent.trial.point), 0):
+            if contest.enter(contest.at(bent, bent.trial.point), POWER_LEAD):
                 self.scale, self.preparations = "power", preparations
 
     def _tuned(self, shape: str, folds: Any) -> Candidate:

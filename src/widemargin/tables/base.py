@@ -4,7 +4,6 @@ A fit has four steps: settle the settings, prepare the columns, tune and fit an 
 features, and learn from held-out rows whatever training rows cannot tell.
 """
 
-import time
 import warnings
 from collections.abc import Callable
 from copy import copy
@@ -19,6 +18,7 @@ from sklearn.utils import Tags, TransformerTags
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin._docstrings import documented
+from widemargin._runtime.jit import clock
 from widemargin.estimators.rollback import all_or_nothing
 from widemargin.models.centres import sample_for_background, summary
 from widemargin.tables.arguments import dataset_of, in_python
@@ -255,7 +255,7 @@ class TableModel(BaseEstimator):
         The folds are not those on which the search chose. They end once the rarest class has
         `enough` rows or groups, or the time is up.
         """
-        (units, strata), start = units_of(data), time.monotonic()
+        (units, strata), start = units_of(data), clock()
         rows, answers = np.empty(0, int), np.empty(0)
         for train, test in splits(data, settings.get("folds"), settings["random_state"] + 1):
             rest, model = data.take(train), copy(self)
@@ -268,7 +268,7 @@ class TableModel(BaseEstimator):
                 model.estimator_ = refit(model._prepared(rest))
             features = model.preparation_.transform(data.take(test).X, data.spelling)
             rows, answers = np.append(rows, test), np.append(answers, answer(model, features))
-            is_late = time.monotonic() - start > settings.get("max_time", np.inf)
+            is_late = clock() - start > settings.get("max_time", np.inf)
             if is_late or np.count_nonzero(strata[np.unique(units[rows])] == 0) >= enough:
                 break
         return data.take(rows), answers

@@ -1,6 +1,5 @@
 """What SVCCV and SVRCV share: running the search, and answering for the refitted model."""
 
-import time
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -15,6 +14,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin._docstrings import documented
+from widemargin._runtime.jit import clock
 from widemargin._runtime.threads import own_threads
 from widemargin.estimators.base import KernelSVM
 from widemargin.estimators.dask_input import cluster_of, refusal
@@ -26,8 +26,8 @@ from widemargin.estimators.tags import TakesKernel
 from widemargin.estimators.weights import checked_weights
 from widemargin.kernels import Kernel, Linear
 from widemargin.kernels.rows import Rows
-from widemargin.models.metric import relevance
 from widemargin.models.offset import Offset
+from widemargin.models.relevance import relevance
 from widemargin.search.family import Family, gamma_name, with_gamma
 from widemargin.search.path import OutOfTime
 from widemargin.search.plan import Grid, Plan
@@ -88,7 +88,7 @@ class BaseSearch(TakesKernel):
         self._validate_params()
         if cluster_of(X):
             raise refusal(type(self).__name__, "Search on a sample, then fit its best_params_. ")
-        deadline = time.monotonic() + (self.max_time or np.inf)
+        deadline = clock() + (self.max_time or np.inf)
         if self.learn_metric:
             shape_of(self.kernel)
         plain = self._model(Point(1.0, 0.0, None))
@@ -116,7 +116,7 @@ class BaseSearch(TakesKernel):
             contest = metric_contest(
                 model, sample, task.folds, scorer, grid, chosen.point, deadline
             )
-        if contest and contest.steps and contest.leader.lessons:
+        if contest and contest.steps and contest.leader.lesson:
             trials, chosen = [*filter(None, contest.leader.tried.values())], contest.leader.trial
             self.best_estimator_ = contest.recipe(sample).fitted(model, sample, X)
         else:

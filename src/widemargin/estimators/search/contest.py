@@ -4,7 +4,6 @@ Such folds can share no Gram, so each point costs a warm-started fit in every fo
 tried, and one that starts badly is dropped.
 """
 
-import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
@@ -13,9 +12,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
+from sklearn.base import is_classifier
 from sklearn.exceptions import ConvergenceWarning
 
+from widemargin._runtime.jit import clock
+from widemargin._runtime.threads import own_threads, parallel_map
 from widemargin.estimators.search.recipe import (
     Lesson,
     Recipe,
@@ -24,6 +25,9 @@ from widemargin.estimators.search.recipe import (
     quietly_fitted,
     set_at,
 )
+from widemargin.kernels import Metric
+from widemargin.models.metric import Learnt, is_full
+from widemargin.search.family import power_of_two
 from widemargin.search.path import OutOfTime
 from widemargin.search.plan import Grid
 from widemargin.search.results import Trial
@@ -31,9 +35,7 @@ from widemargin.search.tasks import Point
 from widemargin.solvers.problem import NotSeparableError
 
 Array = np.ndarray
-DIAGONAL_POWERS, FULL_POWERS = (0.25, 0.4), (0.25, 0.35)  # of the moments, in each round
 NAMES = {"rbf": "RBF kernel", "laplacian": "Laplacian kernel", "linear": "linear kernel"}
-WIDEST_FULL = 256  # features; wider or sparse rows get a diagonal
 MOST_STEPS = 6  # in one direction
 NOTICEABLE, CLEAR = 0.3, 1.0  # leads, in standard errors of the difference
 C, EPSILON, GAMMA, RIDGE = (1, 0, 0), (0, 1, 0), (0, 0, -1), (1, 0, -1)
@@ -50,8 +52,8 @@ class Candidate:
 
     shape: str
     splits: Sequence[Split]
-    roots: Sequence[Array | None]  # each fold's metric, which the `lessons` gave
-    lessons: tuple[Lesson, ...] = ()
+    metrics: Sequence[Metric | None]  # each fold's, which the `lesson` gave
+    lesson: Lesson | None = None
     models: Sequence[Any] = ()
     trial: Any = None
     tried: dict[Point, Trial | None] = field(default_factory=dict)  # None if dropped
@@ -97,10 +99,10 @@ class Contest:
     def recipe(self, rows: Sample) -> Recipe:
         """The leader's, for training on these rows."""
         leader, sigmoids = self.leader, None
-        if leader.lessons and getattr(self.template, "probability", False):
+        if leader.lesson and getattr(self.template, "probability", False):
             classes = len(np.unique(rows.y[rows.weight > 0]))
             sigmoids = held_out_sigmoids(leader.models, [s.test for s in leader.splits], classes)
-        return Recipe(leader.shape, leader.trial.point, leader.lessons, sigmoids)
+        return Recipe(leader.shape, leader.trial.point, leader.lesson, sigmoids)
 
     def begin(self, step: str) -> None:
         self._check_time()
@@ -124,7 +126,7 @@ class Contest:
         candidate.tried[point] = None
         for fold, (train, test) in enumerate(candidate.splits):
             start = candidate.models[fold] if candidate.models else self.blank
-            model = set_at(start, candidate.shape, candidate.roots[fold], point)
+            model = set_at(start, candidate.shape, candidate.metrics[fold], point)
             try:
                 models.append(self._fitted(model, train))
             except NotSeparableError:
@@ -161,32 +163,43 @@ class Contest:
             elif not (way == C and step < 2 and _ties(found, best)):
                 return  # but after a tie, the model may still be a constant
 
-    def learn_metric(self, plain: Candidate) -> None:
-        """Rounds of a diagonal metric, then of a full one, and a finer search for the best."""
-        if not plain.models:  # it has no hard margin
-            return
-        X, name = plain.splits[0].train.X, NAMES[plain.shape]
-        narrow = not sparse.issparse(X) and 1 < X.shape[1] <= WIDEST_FULL
-        best = last = plain
-        for full in (False, True)[: 1 + narrow]:
-            for number, power in enumerate(FULL_POWERS if full else DIAGONAL_POWERS, 1):
-                self.begin(f"{name}, {'full' if full else 'diagonal'} metric, round {number}")
-                found = self._taught(last, Lesson(last.trial.point, power, full))
-                self.enter(found)
-                if not found.models or beats(last.trial, found.trial, CLEAR):
-                    break
-                best, last = found if beats(found.trial, best.trial, 0) else best, found
-        self.begin(f"{name}{', its best metric' * bool(best.lessons)}, finer search")
-        tuned = self.climbed(best, (C, GAMMA, EPSILON, RIDGE), 2)
-        if self.enter(tuned) and tuned.lessons:  # a better model may teach a better metric
-            self.begin(f"{name}, its best metric, one more round")
-            found = self._taught(tuned, tuned.lessons[-1]._replace(point=tuned.trial.point))
-            self.enter(self.climbed(found, (C, GAMMA), 2) if found.models else found)
+    def learn_metric(self, *plains: Candidate) -> None:
+        """Enter these kernels under a metric, which each fold learns from its own training rows.
 
-    def _taught(self, last: Candidate, lesson: Lesson) -> Candidate:
-        pairs = zip(last.models, last.splits, strict=True)
-        roots = [lesson.root(model, split.train) for model, split in pairs]
-        return self.at(last.but(roots=roots, lessons=(*last.lessons, lesson)), lesson.point)
+        The first fold tells whether a later kernel is worth the others.
+        """
+        least = np.inf
+        for plain in [plain for plain in plains if plain.models]:  # or it has no hard margin
+            full = is_full(plain.splits[0].train.X)
+            self.begin(f"{NAMES[plain.shape]}, {'full' if full else 'diagonal'} metric")
+            lesson = Lesson(plain.shape, keeps_variance=self.grid.gamma is not None)
+            learnt = self._learnt(lesson, plain.splits[:1]) if least < np.inf else []
+            if learnt and learnt[0].loss >= least:
+                continue
+            learnt += self._learnt(lesson, plain.splits[len(learnt) :])
+            metrics, ridges, (least, *_) = zip(*learnt, strict=True)
+            start = plain.but(metrics=metrics, lesson=lesson, models=())
+            found = self.at(start, self._first_point(plain, float(np.median(ridges))))
+            # A full metric nearly always helps, and more so on all rows than on a fold's.
+            lead = NOTICEABLE if not full else 0 if self.leader.lesson else -CLEAR
+            self.enter(self.climbed(found, (C, GAMMA, EPSILON), 2), lead)
+
+    def _learnt(self, lesson: Lesson, splits: Sequence[Split]) -> list[Learnt]:
+        with own_threads(self.template.n_jobs) as workers:
+            return parallel_map(
+                lambda split: lesson.learnt(self.template, split.train, self.deadline),
+                splits,
+                workers,
+            )
+
+    def _first_point(self, plain: Candidate, ridge: float) -> Point:
+        """Where the hinge resembles the least squares that gave the metric; or what was given."""
+        point, rows = plain.trial.point, plain.splits[0].train
+        unit = 1.0 if is_classifier(self.template) else (rows.y.std() or 1.0) / 4
+        cost = power_of_two(unit / ridge / rows.weight.mean())
+        if Cs := self.grid.C:
+            cost = min(Cs, key=lambda given: abs(np.log(given / cost)))
+        return Point(cost, point.epsilon, point.gamma if self.grid.gamma else 1.0)
 
     def _fitted(self, model: Any, train: Sample) -> Any:
         left = self._check_time()
@@ -197,7 +210,7 @@ class Contest:
 
     def _check_time(self) -> float:
         """The seconds that are left."""
-        if (left := self.deadline - time.monotonic()) <= 0:
+        if (left := self.deadline - clock()) <= 0:
             self.is_late = True
             raise OutOfTime
         return left

@@ -54,7 +54,7 @@ class SVCCV(ClassifierMixin, BaseSearch):
 
     References
     ----------
-    $hsu2003 $radhakrishnan2024
+    $hsu2003 $zhao2004
 
     Examples
     --------
@@ -205,7 +205,7 @@ class SVRCV(RegressorMixin, BaseSearch):
 
     References
     ----------
-    $smola2004 $radhakrishnan2024
+    $smola2004 $zhao2004
 
     Examples
     --------

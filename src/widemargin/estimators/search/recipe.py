@@ -6,13 +6,18 @@ from copy import copy
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.base import is_classifier
 from sklearn.exceptions import ConvergenceWarning
 
+from widemargin._runtime.jit import clock
+from widemargin._runtime.threads import own_threads
 from widemargin.estimators.search.scoring import fitted
+from widemargin.estimators.weights import weighted_labels
 from widemargin.kernels import Metric
 from widemargin.kernels.rows import Rows
 from widemargin.models.calibration import fit_sigmoid
-from widemargin.models.metric import learnt_root
+from widemargin.models.metric import Learnt, learnt_metric
+from widemargin.models.relevance import variances
 from widemargin.search.tasks import Point
 
 Array = np.ndarray
@@ -30,16 +35,28 @@ class Sample(NamedTuple):
 
 
 class Lesson(NamedTuple):
-    """One round: a model is fitted at `point`, and gives a metric of this power and form."""
+    """How to learn a metric. One that `keeps_variance` suits a gamma chosen for the plain rows."""
 
-    point: Point
-    power: float
-    full: bool
+    shape: str
+    keeps_variance: bool = False
 
-    def root(self, model: Any, rows: Sample) -> Array:
-        return learnt_root(
-            model._expansion, rows.X, rows.weight, model.support_, self.power, full=self.full
-        )
+    def learnt(self, template: Any, rows: Sample, deadline: float) -> Learnt:
+        """At the deadline, the metric is as far as it has come."""
+        if classifies := is_classifier(template):
+            labels = weighted_labels(rows.y, rows.weight, template.class_weight)
+            rows = rows.take(labels.rows)._replace(y=labels.codes, weight=labels.weight)
+        else:
+            rows = rows.take(rows.weight.nonzero()[0])
+        with own_threads(1):
+            found = learnt_metric(
+                *rows, shape=self.shape, classifies=classifies,
+                goes_on=lambda: clock() < deadline,
+            )  # fmt: skip
+        if self.keeps_variance:
+            sides = rows.X, found.kernel._encode(rows.X)
+            before, after = (variances(X, rows.weight).sum() for X in sides)
+            found.kernel.W *= np.sqrt(before / after) if after else 1
+        return found
 
 
 class Recipe(NamedTuple):
@@ -47,35 +64,29 @@ class Recipe(NamedTuple):
 
     shape: str
     point: Point
-    lessons: tuple[Lesson, ...] = ()
+    lesson: Lesson | None = None
     sigmoids: Array | None = None
 
     def fitted(self, template: Any, rows: Sample, X: Any = None) -> Any:
         """A fitted copy of the template. X is the rows as the user gave them, with any names."""
-        model, root = copy(template), None
-        vars(model).update(warm_start=True, verbose=False)
-        if model.max_time:
-            model.max_time /= max(len(self.lessons), 1)
-        if hasattr(model, "probability"):
-            model.probability = False
-        for lesson in self.lessons:
-            model = quietly_fitted(set_at(model, self.shape, root, lesson.point), rows)
-            root = lesson.root(model, rows)
-        model = set_at(template, self.shape, root, self.point)
+        deadline = clock() + (template.max_time or np.inf)
+        metric = self.lesson.learnt(template, rows, deadline).kernel if self.lesson else None
+        model = set_at(template, self.shape, metric, self.point)
         fitted(model, rows.X if X is None else X, *rows[1:])
-        if self.sigmoids is not None:
+        if self.sigmoids is not None and model.probability:
             A, B = self.sigmoids
             model.probA_ = np.where(np.isnan(A), model.probA_, A)
             model.probB_ = np.where(np.isnan(B), model.probB_, model._libsvm_sign * B)
         return model
 
 
-def set_at(model: Any, shape: str, root: Array | None, point: Point) -> Any:
+def set_at(model: Any, shape: str, metric: Metric | None, point: Point) -> Any:
     """A copy of the estimator with this kernel and these parameters."""
     model = copy(model)
     vars(model).update(point.params, kernel=shape)
-    if root is not None:
-        model.kernel, model.gamma = Metric(root, point.params["gamma"], shape), "scale"
+    if metric is not None:
+        model.kernel, model.gamma = copy(metric), "scale"
+        model.kernel.gamma = point.params["gamma"]
     return model
 
 

@@ -1,0 +1,99 @@
+"""The leave-one-out error of a least-squares SVM on a batch of rows, and its slopes.
+
+Let A = (K + 1 + ridge I)⁻¹, where the 1 stands for the intercept. The model that was trained
+without row i misses it by (A y)ᵢ / Aᵢᵢ, so one inverse gives every such residual.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import lapack
+from sklearn.utils.extmath import row_norms
+
+from widemargin.kernels.rows import Rows, dense
+
+Array = np.ndarray
+LEAST_RIDGE = 1e-4
+COINCIDENT = 1e-5  # a squared distance, as a share of the squared norms
+FARTHEST = 30  # exponents beyond this would only make slow, denormal numbers
+PERFECT = 1e-12  # a mean squared residual
+
+
+class Batch(NamedTuple):
+    """The rows of a group are left out together. Of classes, only a shortfall is an error."""
+
+    y: Array
+    weight: Array
+    groups: Array | None
+    classifies: bool
+
+    @property
+    def targets(self) -> Array:
+        """A column of standardised values, or of +1 and -1 for each class against the rest."""
+        y = self.y
+        if not self.classifies:
+            return ((y - y.mean()) / (y.std() or 1.0)).astype(np.float32)[:, None]
+        classes = np.unique(y)
+        return np.where(y[:, None] == classes[int(len(classes) == 2) :], 1, -1).astype(np.float32)
+
+
+class Error(NamedTuple):
+    """`loss` is the log of the root mean squared residual. Its slope in the rows Z is `pull` Z."""
+
+    loss: float
+    pull: Array
+    by_ridge: float
+
+
+def leave_one_out(Z: Rows, batch: Batch, ridge: float, shape: str) -> Error:
+    """For the kernel of this shape at a gamma of 1. Z is float32, which is twice as fast."""
+    K, steepness = _kernel(Z, shape)
+    loss, by_entry = _by_entry(K, batch, ridge)
+    pull = (by_entry + by_entry.T) * steepness
+    np.fill_diagonal(pull, -pull.sum(axis=1))
+    return Error(loss, pull, float(np.trace(by_entry)))
+
+
+def _kernel(Z: Rows, shape: str) -> tuple[Array, Array]:
+    """The entries, and how fast each falls with the distance, divided by that distance."""
+    norms = row_norms(Z, squared=True)
+    sizes = norms[:, None] + norms
+    squared = sizes - 2 * dense(Z @ Z.T)
+    apart = squared > COINCIDENT * sizes
+    squared *= apart
+    if shape == "rbf":
+        K = np.exp(-np.minimum(squared, FARTHEST))
+        return K, 2 * K * apart
+    distances = np.sqrt(squared)
+    K = np.exp(-np.minimum(distances, FARTHEST))
+    return K, K * apart / (distances + ~apart)  # a peak has no slope
+
+
+def _by_entry(K: Array, batch: Batch, ridge: float) -> tuple[float, Array]:
+    """The loss, and its slope in each entry of the kernel matrix."""
+    A, Y = _inverse(K + 1, ridge), batch.targets
+    alpha = A @ Y
+    together = None if batch.groups is None else batch.groups[:, None] == batch.groups
+    blocks = None if together is None else _inverse(A * together, 0.0)
+
+    def left_out(values: Array) -> Array:
+        return values / A.diagonal()[:, None] if blocks is None else blocks @ values
+
+    residuals = left_out(alpha)
+    missed = residuals * (residuals * Y > 0) if batch.classifies else residuals
+    weighted = missed * (batch.weight / batch.weight.sum()).astype(np.float32)[:, None]
+    total = float((weighted * missed).sum()) + PERFECT
+    u = left_out(weighted / total)
+    inner = A * (u * residuals).sum(axis=1) if blocks is None else A @ (u @ residuals.T * together)
+    return np.log(total) / 2, (inner - np.dot(A @ u, Y.T)) @ A
+
+
+def _inverse(K: Array, ridge: float) -> Array:
+    """Of K + ridge I; with a larger ridge if rounding has left that indefinite."""
+    shifted = K.copy()
+    np.fill_diagonal(shifted, K.diagonal() + ridge)
+    factor, failed = lapack.spotrf(shifted.T, lower=True, overwrite_a=True)
+    if failed:
+        return _inverse(K, 10 * max(ridge, LEAST_RIDGE))
+    inverse = lapack.strtri(factor, lower=True, overwrite_c=True)[0]
+    return inverse.T @ inverse
