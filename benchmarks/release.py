@@ -70,7 +70,7 @@ def compare(jobs: dict[str, Job], versions: list[ProcessPoolExecutor], seconds: 
     rows, ratios = [], []
     for name, (load, *model) in jobs.items():
         split, runs = load(), []
-        while not runs or np.array(runs)[:, :, 0].sum() < seconds:
+        while len(runs) < 2 or np.array(runs)[:, :, 0].sum() < seconds:
             runs.append([version.submit(run, split, *model).result() for version in versions])
         ours, theirs = np.min(runs, axis=0)
         ratios.append(theirs[:2] / ours[:2])
