@@ -38,12 +38,21 @@ def libsvm(name: str, *, sparse: bool = False) -> Split:
     return Split(X, y, X_test, y_test)
 
 
+def first_rows(name: str, count: int, *, sparse: bool = False) -> Split:
+    X, y, *test = libsvm(name, sparse=sparse)
+    return Split(X[:count], y[:count], *test)
+
+
 def standardised(split: Split, *, target: bool = False) -> Split:
     X, y, X_test, y_test = split
     if target:
         y, y_test = (y - y.mean()) / y.std(), (y_test - y.mean()) / y.std()
     mean, spread = X.mean(axis=0), X.std(axis=0)
     return Split((X - mean) / spread, y, (X_test - mean) / spread, y_test)
+
+
+def regression_sample(name: str) -> Split:
+    return standardised(first_rows(name, 4000), target=True)
 
 
 def scaled(name: str) -> Split:

@@ -11,14 +11,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from benchmarks.data import Split, coats, libsvm
+from benchmarks.data import Split, coats, first_rows, libsvm
 from benchmarks.flights import flights
 from benchmarks.harness import isolated, print_table, remembered, timed
-
-
-def first_rows(name: str, count: int) -> Split:
-    X, y, *test = libsvm(name, sparse=True)
-    return Split(X[:count], y[:count], *test)
 
 
 def two_halves() -> Split:
@@ -28,7 +23,7 @@ def two_halves() -> Split:
 
 WORKLOADS: dict[str, tuple[Callable[[], Split], float]] = {
     "a9a": (partial(libsvm, "a9a", sparse=True), 1),
-    "w8a-8000": (partial(first_rows, "w8a", 8000), 1),  # binary columns, and few positive rows
+    "w8a-8000": (partial(first_rows, "w8a", 8000, sparse=True), 1),  # binary, and few positives
     "cod-rna": (partial(libsvm, "cod-rna"), 1),
     "coats": (coats, 1),
     "flights": (flights, 1),

@@ -13,19 +13,13 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
-from benchmarks.data import Split, libsvm, scaled, standardised
+from benchmarks.data import Split, first_rows, libsvm, regression_sample, scaled, standardised
 from benchmarks.harness import print_table
 from benchmarks.workloads import WORKLOADS
 
 FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
 SECONDS_EACH = 6.0
 Job = tuple[Callable[[], Split], str, dict[str, Any]]
-
-
-def first_rows(name: str, count: int, *, regression: bool = False) -> Split:
-    X, y, X_test, y_test = libsvm(name)
-    split = Split(X[:count], y[:count], X_test, y_test)
-    return standardised(split, target=True) if regression else split
 
 
 def grid(load: Callable[[], Split], Cs: range, gammas: range) -> Job:
@@ -41,8 +35,8 @@ SEARCHES: dict[str, Job] = {
     "svmguide1 grid": grid(partial(scaled, "svmguide1"), range(-5, 16, 2), range(-15, 4, 2)),
     "satimage grid": grid(partial(scaled, "satimage"), range(-1, 10, 2), range(-7, 4, 2)),
     "a9a grid": grid(partial(first_rows, "a9a", 3500), range(-3, 12, 2), range(-11, 2, 2)),
-    "kin8nm search": (partial(first_rows, "kin8nm", 4000, regression=True), "SVRCV", {}),
-    "cadata search": (partial(first_rows, "cadata", 4000, regression=True), "SVRCV", {}),
+    "kin8nm search": (partial(regression_sample, "kin8nm"), "SVRCV", {}),
+    "cadata search": (partial(regression_sample, "cadata"), "SVRCV", {}),
     "magic search": (lambda: standardised(libsvm("magic")), "SVCCV", {}),
     "letter search": (partial(libsvm, "letter"), "SVCCV", {}),
 }  # fmt: skip

@@ -14,10 +14,14 @@ from sklearn.model_selection import GridSearchCV, StratifiedKFold
 
 from benchmarks import data
 from benchmarks.harness import print_table, remembered, timed
-from widemargin import SVCCV
+from widemargin import SVCCV, SVRCV
 
 CS, GAMMAS = 2.0 ** np.arange(-5, 16, 2), 2.0 ** np.arange(-15, 4, 2)  # LIBSVM's grid
-GRIDS = {"svmguide1": (CS, GAMMAS), "satimage": (CS[2:8], GAMMAS[4:])}
+GRIDS = {
+    "svmguide1": (partial(data.scaled, "svmguide1"), CS, GAMMAS),
+    "satimage": (partial(data.scaled, "satimage"), CS[2:8], GAMMAS[4:]),
+    "a9a, 3,500 rows": (partial(data.first_rows, "a9a", 3500), CS[1:9], GAMMAS[2:9]),
+}
 FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)  # LIBSVM shuffles too
 JOBS = 2
 
@@ -37,8 +41,8 @@ def ours(split: data.Split, **options: object) -> tuple[float, SVCCV]:
 
 def grids(afresh: bool) -> None:
     explicit, default = [], []
-    for name, (Cs, gammas) in GRIDS.items():
-        split = data.scaled(name)
+    for name, (load, Cs, gammas) in GRIDS.items():
+        split = load()
         peer = remembered(f"search-{name}", partial(grid_search, split, Cs, gammas), afresh=afresh)
         seconds, grid = ours(split, Cs=Cs, gammas=gammas)
         apart = np.abs(grid.cv_results_["mean_test_score"] - peer["scores"])
@@ -62,16 +66,19 @@ def grids(afresh: bool) -> None:
 
 def large() -> None:
     rows = []
-    for name in ("usps", "letter", "magic", "a9a", "shuttle"):
-        split = data.scaled(name)
-        seconds, search = ours(split)
+    for name in ("usps", "letter", "magic", "a9a", "shuttle", "kin8nm", "cadata"):
+        if name in ("kin8nm", "cadata"):
+            split = data.regression_sample(name)
+            seconds, search = timed(partial(SVRCV(n_jobs=JOBS).fit, split.X, split.y))
+        else:
+            seconds, search = ours(split := data.scaled(name))
         fit = timed(partial(search.best_estimator_.fit, split.X, split.y))[0]
         sizes = search.cv_results_["n_resources"]
         rows.append([
             name, f"{len(split.y):,}", len(sizes), (sizes == len(split.y)).sum(), f"{seconds:.1f}",
-            f"{seconds / fit:.0f}", f"{100 * search.score(split.X_test, split.y_test):.2f}",
+            f"{seconds / fit:.0f}", f"{search.score(split.X_test, split.y_test):.4f}",
         ])  # fmt: skip
-    header = "Points", "On all rows", "Default search (s)", "In final fits", "Test accuracy"
+    header = "Points", "On all rows", "Default search (s)", "In final fits", "Test score"
     print_table(["Data", "Rows", *header], rows)
 
 
