@@ -40,7 +40,7 @@ def widemargin(
 @app.command()
 @with_groups()
 def demo(
-    report: Annotated[Path, Option(metavar="FILE", help="Where to write the HTML page.")] = Path(
+    report: Annotated[Path, Option(metavar="FILE", help="Where to write the HTML report.")] = Path(
         "widemargin-demo.html"
     ),
 ) -> None:
@@ -71,12 +71,15 @@ def demo(
 @app.command()
 @with_groups(source, options.roles, options.settings)
 def train(
-    output: Annotated[Path, Option("-o", "--output", metavar="MODEL", help="The file to write.")],
+    output: Annotated[
+        Path, Option("-o", "--output", metavar="MODEL", help="Where to save the model.")
+    ],
     roles: Any,
     settings: Any,
     source: Any,
     report: Annotated[
-        Path | None, Option(metavar="FILE", help="Write an HTML page with held-out scores.")
+        Path | None,
+        Option(metavar="FILE", help="Also write an HTML report, with scores on held-out rows."),
     ] = None,
     json: Json = False,
 ) -> None:
@@ -137,26 +140,46 @@ def predict(
     model: ModelFile,
     source: Any,
     output: Annotated[
-        Path | None, Option("-o", "--output", metavar="FILE", help="CSV or TSV. Default: stdout.")
+        Path | None,
+        Option(
+            "-o",
+            "--output",
+            metavar="FILE",
+            help="The file to write, as CSV, or as TSV if it is named .tsv. Default: standard "
+            "output.",
+        ),
     ] = None,
     probabilities: Annotated[
-        bool, Option("--probabilities", help="Add a column for each class's probability.")
+        bool,
+        Option(
+            "--probabilities",
+            help="Add each class's probability. The model must have been trained with "
+            "--probability.",
+        ),
     ] = False,
-    scores: Annotated[bool, Option("--scores", help="Add the decision function.")] = False,
+    scores: Annotated[
+        bool, Option("--scores", help="Add the values of the decision function.")
+    ] = False,
     interval: Annotated[
         float | None,
         Option(
-            metavar="SHARE", help="Add bounds that hold this share of true values, such as 0.9."
+            metavar="SHARE",
+            help="In a regression, add bounds that hold this share of true values, such as 0.9.",
         ),
     ] = None,
     explain: Annotated[
         int | None,
         Option(
-            min=1, metavar="N", help="Add each row's N leading columns and their contributions."
+            min=1,
+            metavar="N",
+            help="Add the N columns that move each row's score most, with their contributions.",
         ),
     ] = None,
     keep: Annotated[
-        list[str] | None, Option(metavar="COLUMN", help="Copy a column, such as an identifier.")
+        list[str] | None,
+        Option(
+            metavar="COLUMN", help="Copy this column of DATA, such as an identifier, to the output."
+        ),
     ] = None,
     device: options.Device = "cpu",
 ) -> None:
@@ -197,10 +220,17 @@ def evaluate(
     model: ModelFile,
     source: Any,
     target: Annotated[
-        list[str] | None, Option(metavar="COLUMN", help="The true values. Default: as in training.")
+        list[str] | None,
+        Option(
+            metavar="COLUMN", help="The column of true values. Default: the target in training."
+        ),
     ] = None,
     positive: Annotated[
-        str | None, Option(metavar="LABEL", help="The class to find, or the outliers' label.")
+        str | None,
+        Option(
+            metavar="LABEL",
+            help="The class to find or, for an outlier model, the label of the true outliers.",
+        ),
     ] = None,
     json: Json = False,
     device: options.Device = "cpu",
@@ -240,7 +270,12 @@ def export(
     model: ModelFile,
     output: Annotated[Path, Option("-o", "--output", metavar="FILE", help="The file to write.")],
     format: Annotated[
-        Literal["libsvm", "onnx"] | None, Option(help="Default: from the suffix, .model or .onnx.")
+        Literal["libsvm", "onnx"] | None,
+        Option(
+            metavar="NAME",
+            help="libsvm or onnx. Default: by the file's extension, which is .model, .libsvm or "
+            ".onnx.",
+        ),
     ] = None,
 ) -> None:
     """Write a model for use without widemargin."""

@@ -18,15 +18,30 @@ from widemargin.cli.source import source
 def compress(
     model: ModelFile,
     source: Any,
-    output: Annotated[Path, Option("-o", "--output", metavar="SMALL", help="The file to write.")],
+    output: Annotated[
+        Path, Option("-o", "--output", metavar="SMALL", help="Where to save the small model.")
+    ],
     n_vectors: Annotated[
-        int | None, Option("--n-vectors", "--vectors", min=1, metavar="N", help="The most centres.")
+        int | None,
+        Option(
+            "--n-vectors",
+            "--vectors",
+            min=1,
+            metavar="N",
+            help="The most vectors that the small model may have, up to 4,000.",
+        ),
     ] = None,
     tolerance: Annotated[
         float | None,
-        Option(metavar="SHARE", help="Or: the share of answers that may change. Default: 0.01."),
+        Option(
+            metavar="SHARE",
+            help="In place of --n-vectors, the share of answers that may change or, in a "
+            "regression, the share of variance that may be lost. Default: 0.01.",
+        ),
     ] = None,
-    seed: Annotated[int, Option(min=0, metavar="N", help="For held-out rows and centres.")] = 0,
+    seed: Annotated[
+        int, Option(min=0, metavar="N", help="The seed of the held-out rows and the first centres.")
+    ] = 0,
     json: Json = False,
 ) -> None:
     """Make a small, fast model that gives nearly the same answers on rows like DATA's."""

@@ -46,17 +46,17 @@ def svm_train(
     \b
     -s TYPE    0 C-SVC (default), 1 nu-SVC, 2 one-class, 3 epsilon-SVR, 4 nu-SVR
     -t KERNEL  0 linear, 1 polynomial, 2 RBF (default), 3 sigmoid, 4 precomputed
-    -d DEGREE  of the polynomial (3)
-    -g GAMMA   of the kernel (1 / the largest index)
-    -r COEF0   of the kernel (0)
-    -c COST    C (1)
-    -n NU      nu (0.5)
-    -p WIDTH   epsilon of epsilon-SVR (0.1)
-    -m MB      the kernel cache (100)
-    -e TOL     the tolerance (0.001)
+    -d DEGREE  the polynomial's degree (default 3)
+    -g GAMMA   the kernel's gamma (default 1 / the largest index)
+    -r COEF0   the kernel's constant term (default 0)
+    -c COST    the cost C of C-SVC and of both SVRs (default 1)
+    -n NU      nu of nu-SVC, one-class and nu-SVR (default 0.5)
+    -p WIDTH   epsilon of epsilon-SVR (default 0.1)
+    -m MB      the size of the kernel cache (default 100)
+    -e TOL     the solver's tolerance (default 0.001)
     -h 0|1     shrinking, which has no effect here
-    -b 0|1     add probability estimates (0)
-    -wI WEIGHT multiply C for the label I, in C-SVC (1)
+    -b 0|1     add probability estimates (default 0)
+    -wI WEIGHT multiply C for the label I, in C-SVC (default 1)
     -v FOLDS   cross-validate, and write no model
     -q         print no summary
     """
@@ -98,7 +98,7 @@ def svm_predict(
     """Predict from a LIBSVM model as LIBSVM's svm-predict does.
 
     \b
-    -b 0|1  use and write the probability estimates (0)
+    -b 0|1  use and write the probability estimates (default 0)
     -q      print no summary
     """
     with reported():

@@ -22,7 +22,12 @@ KernelName = Literal[
     "auto",
 ]  # fmt: skip
 Json = Annotated[bool, Option("--json", help="Print one JSON object instead of text.")]
-Device = Annotated[str, _run(help="cpu (the default), cuda, cuda:1 or mps.")]
+Device = Annotated[
+    str,
+    _run(
+        metavar="NAME", help="Where to compute: cpu (the default), or a GPU as cuda, cuda:1 or mps."
+    ),
+]
 ModelFile = Annotated[
     Path, Argument(metavar="MODEL", help="A widemargin or LIBSVM model file.", readable=False)
 ]
@@ -30,19 +35,34 @@ ModelFile = Annotated[
 
 def roles(
     target: Annotated[
-        list[str] | None, _role(help="What to predict. Default: the last column.")
+        list[str] | None, _role(help="The column to predict. Default: the last.")
     ] = None,
-    weight: Annotated[str | None, _role(help="How much each row counts.")] = None,
+    weight: Annotated[
+        str | None, _role(help="The column that says how much each row counts.")
+    ] = None,
     group: Annotated[
-        list[str] | None, _role(help="Rows that belong together, such as one patient's.")
+        list[str] | None,
+        _role(
+            help="The column that marks rows which belong together, such as one patient's. They "
+            "are held out together."
+        ),
     ] = None,
-    ignore: Annotated[list[str] | None, _role(help="Leave out: a,b or repeated.")] = None,
-    categorical: Annotated[list[str] | None, _role(help="Read as categories.")] = None,
-    numeric: Annotated[list[str] | None, _role(help="Read as numbers.")] = None,
-    text: Annotated[list[str] | None, _role(help="Read as free text.")] = None,
+    ignore: Annotated[
+        list[str] | None,
+        _role(help="Leave this column out. For several, write a,b or repeat the option."),
+    ] = None,
+    categorical: Annotated[
+        list[str] | None, _role(help="Read these columns as categories, even if they hold numbers.")
+    ] = None,
+    numeric: Annotated[list[str] | None, _role(help="Read these columns as numbers.")] = None,
+    text: Annotated[list[str] | None, _role(help="Learn from the words in these columns.")] = None,
     task: Annotated[
         Literal["classification", "regression", "outliers"] | None,
-        _model(metavar="TASK", help="classification, regression or outliers. Default: inferred."),
+        _model(
+            metavar="TASK",
+            help="classification, regression or outliers. Default: one of the first two, by the "
+            "target's values.",
+        ),
     ] = None,
 ) -> Any:
     from widemargin.tables.dataset import Roles
@@ -73,72 +93,159 @@ def settings(
         KernelName | None,
         _model(
             metavar="KERNEL",
-            help="auto chooses the scaling, the kernel and the weight of each column. Or "
-            "rbf (the default), linear (the default for text alone), poly, sigmoid, "
-            "laplacian, chi2, mahalanobis, overlap (for categories) or spectrum (for sequences).",
+            help="rbf (the default), linear (the default for text alone), poly, sigmoid, "
+            "laplacian, chi2, mahalanobis, overlap (for categories) or spectrum (for "
+            "sequences). auto chooses the scaling and the kernel, and learns how much each "
+            "column counts.",
         ),
     ] = None,
-    C: Annotated[float | None, _model("-C", help="The cost of errors. Default: searched.")] = None,
-    gamma: Annotated[
-        float | None, _model(help="The kernel's sharpness. Default: searched.")
+    C: Annotated[
+        float | None,
+        _model(
+            "-C",
+            metavar="NUMBER",
+            help="The cost of a training error. A larger C fits the rows more closely. Default: "
+            "searched.",
+        ),
     ] = None,
-    hard_margin: Annotated[bool, _model("--hard-margin", help="Allow no errors: -C inf.")] = False,
-    degree: Annotated[int | None, _model(help="Of the poly kernel. Default: 3.")] = None,
-    coef0: Annotated[float | None, _model(help="Of poly and sigmoid. Default: 0.")] = None,
-    kmer: Annotated[int | None, _model(help="Spectrum's substring length. Default: 3.")] = None,
+    gamma: Annotated[
+        float | None,
+        _model(
+            metavar="NUMBER",
+            help="How narrow the kernel is, on the scaled data. A larger gamma allows a more "
+            "detailed fit. Default: searched.",
+        ),
+    ] = None,
+    hard_margin: Annotated[
+        bool,
+        _model(
+            "--hard-margin",
+            help="Allow no training errors, which is an infinite C. This fails if the classes "
+            "cannot be separated.",
+        ),
+    ] = False,
+    degree: Annotated[
+        int | None, _model(metavar="N", help="The degree of the poly kernel. Default: 3.")
+    ] = None,
+    coef0: Annotated[
+        float | None,
+        _model(
+            metavar="NUMBER", help="The constant term of the poly and sigmoid kernels. Default: 0."
+        ),
+    ] = None,
+    kmer: Annotated[
+        int | None,
+        _model(
+            metavar="N",
+            help="The length of the substrings that the spectrum kernel counts. Default: 3.",
+        ),
+    ] = None,
     epsilon: Annotated[
-        float | None, _model(help="Regression: errors that cost nothing, in the target's units.")
+        float | None,
+        _model(
+            metavar="NUMBER",
+            help="In a regression, the largest error that costs nothing, in the target's units. "
+            "Default: searched if C or gamma is, and otherwise 0.1 on the scaled target.",
+        ),
     ] = None,
     nu: Annotated[
-        float | None, _model(help="Outliers: the share of new, normal rows to flag. Default: 0.05.")
+        float | None,
+        _model(
+            metavar="SHARE",
+            help="In outlier detection, the share of new, normal rows to flag. Default: 0.05.",
+        ),
     ] = None,
-    slack_power: Annotated[float | None, _model(help="1 for hinge loss, 2 for squared.")] = None,
+    slack_power: Annotated[
+        float | None,
+        _model(
+            metavar="POWER",
+            help="The power of the loss: 1 (the default) is the hinge, and 2 is its square.",
+        ),
+    ] = None,
     multi_class: Annotated[
-        Literal["ovo", "ovr"] | None, _model(help="One versus one (the default) or versus all.")
+        Literal["ovo", "ovr"] | None,
+        _model(
+            metavar="METHOD",
+            help="With more than two classes, ovo (the default) fits a model for each pair, and "
+            "ovr fits one for each class against the rest.",
+        ),
     ] = None,
-    class_weight: Annotated[str | None, _model(help="'balanced', or such as yes=5,no=1.")] = None,
+    class_weight: Annotated[
+        str | None,
+        _model(
+            metavar="WEIGHTS",
+            help="The cost of an error on each class, such as yes=5,no=1. 'balanced' makes all "
+            "classes count alike.",
+        ),
+    ] = None,
     probability: Annotated[
-        bool | None, _model("--probability", help="Calibrate class probabilities.")
+        bool | None,
+        _model(
+            "--probability", help="Calibrate the model, so that it can give class probabilities."
+        ),
     ] = None,
     positive: Annotated[
-        str | None, _model(metavar="LABEL", help="The class to find. Default: the second of two.")
+        str | None,
+        _model(
+            metavar="LABEL",
+            help="The class to find, for --scoring and --threshold. Default: the second of two "
+            "in sorted order.",
+        ),
     ] = None,
     scoring: Annotated[
         str | None,
         _model(
             metavar="NAME",
-            help="What the search aims at: accuracy (the default), balanced_accuracy, f1, "
-            "roc_auc, average_precision, log_loss and others; r2 (the default), mae, rmse or mape.",
+            help="The score that the search aims at. A classifier takes accuracy (the default), "
+            "balanced_accuracy, f1, roc_auc, average_precision, log_loss and others. A "
+            "regression takes r2 (the default), mae, rmse or mape.",
         ),
     ] = None,
     threshold: Annotated[
         str | None,
         _model(
             metavar="VALUE",
-            help="The probability or score from which to predict --positive, or a goal such as "
-            "recall=0.9, precision=0.8 or specificity=0.95.",
+            help="With two classes, predict --positive from this probability or score upwards. A "
+            "goal such as recall=0.9, precision=0.8 or specificity=0.95 finds the number.",
         ),
     ] = None,
     rank: Annotated[
-        int | None, _model(min=1, metavar="N", help="A low-rank kernel, for very many rows.")
+        int | None,
+        _model(
+            min=1,
+            metavar="N",
+            help="Approximate the kernel with N landmarks, which is faster on very many rows.",
+        ),
     ] = None,
     scale: Annotated[
         Literal["standard", "power", "range", "maxabs", "none"] | None,
         _model(
             metavar="METHOD",
-            help="standard, power (for skewed columns), range, maxabs or none. "
-            "Default: by the data.",
+            help="How to scale the columns: standard, power (for skewed columns), range (from -1 "
+            "to 1), maxabs or none. Default: standard, or maxabs for sparse data and the "
+            "chi2 kernel.",
         ),
     ] = None,
     folds: Annotated[
-        int | None, _run(min=2, metavar="N", help="Of the search. Default: 5.")
+        int | None,
+        _run(min=2, metavar="N", help="The number of folds in cross-validation. Default: 5."),
     ] = None,
     max_time: Annotated[
-        float | None, _run(metavar="SECONDS", help="End a search or a fit with its best so far.")
+        float | None,
+        _run(
+            metavar="SECONDS",
+            help="Stop the search after this long and keep its best result. The final fit has "
+            "the same limit again.",
+        ),
     ] = None,
-    n_jobs: Annotated[int | None, _run("--jobs", help="Threads. Default: all cores.")] = None,
+    n_jobs: Annotated[
+        int | None,
+        _run("--jobs", metavar="N", help="The number of threads. Default: one for each core."),
+    ] = None,
     device: Device = "cpu",
-    seed: Annotated[int, _run(min=0, metavar="N", help="For folds and samples. Default: 0.")] = 0,
+    seed: Annotated[
+        int, _run(min=0, metavar="N", help="The seed of the random folds and samples. Default: 0.")
+    ] = 0,
 ) -> Any:
     asked = dict(locals())
     from widemargin.tables.settings import given

@@ -14,29 +14,53 @@ def source(
         Path,
         Argument(
             metavar="DATA",
-            help="A CSV, TSV, Excel, Parquet, ARFF or LIBSVM file, compressed or not; "
-            "- reads standard input.",
+            help="A CSV, TSV, Excel, Parquet, ARFF or LIBSVM file, compressed or not. Pass - to "
+            "read standard input.",
             readable=False,
         ),
     ],
     input_format: Annotated[
         Literal["csv", "excel", "parquet", "arff", "libsvm"] | None,
-        _file(metavar="FORMAT", help="csv, excel, parquet, arff or libsvm, if not as it is named."),
+        _file(
+            metavar="FORMAT",
+            help="csv, excel, parquet, arff or libsvm. Default: by the file's extension, or else "
+            "by its first lines.",
+        ),
     ] = None,
-    encoding: Annotated[str | None, _file(help="Such as cp1251 or shift_jis.")] = None,
-    delimiter: Annotated[str | None, _file(help="The character between cells, or 'tab'.")] = None,
-    quote: Annotated[str | None, _file(help="The character around cells, or 'none'.")] = None,
+    encoding: Annotated[
+        str | None, _file(metavar="NAME", help="The text's encoding, such as cp1251 or shift_jis.")
+    ] = None,
+    delimiter: Annotated[
+        str | None, _file(metavar="CHAR", help="The character between cells, or 'tab'.")
+    ] = None,
+    quote: Annotated[
+        str | None, _file(metavar="CHAR", help="The character around quoted cells, or 'none'.")
+    ] = None,
     header: Annotated[
-        bool | None, _file("--header/--no-header", help="Whether the first row holds names.")
+        bool | None,
+        _file("--header/--no-header", help="Whether the first row holds the columns' names."),
     ] = None,
-    skip: Annotated[int | None, _file(min=0, metavar="N", help="Lines above the table.")] = None,
-    sheet: Annotated[str | None, _file(help="The name of a workbook's sheet.")] = None,
-    decimal: Annotated[Literal[".", ","] | None, _file(help="The decimal mark.")] = None,
+    skip: Annotated[
+        int | None, _file(min=0, metavar="N", help="The number of lines above the table.")
+    ] = None,
+    sheet: Annotated[
+        str | None, _file(metavar="NAME", help="The sheet to read from a workbook.")
+    ] = None,
+    decimal: Annotated[
+        Literal[".", ","] | None,
+        _file(metavar="MARK", help="The decimal mark, which is '.' or ','."),
+    ] = None,
     day_first: Annotated[
-        bool | None, _file("--day-first/--month-first", help="The order in 01/02/2024.")
+        bool | None,
+        _file("--day-first/--month-first", help="Which comes first in a date such as 01/02/2024."),
     ] = None,
     missing: Annotated[
-        list[str] | None, _file(help="Text that means no value, besides NA, ? and the like.")
+        list[str] | None,
+        _file(
+            metavar="TEXT",
+            help="Text that marks a missing value, besides NA, ? and the like. Repeat the option "
+            "for several.",
+        ),
     ] = None,
 ) -> Any:
     from widemargin.tables.cells import Spelling
