@@ -48,6 +48,7 @@ nav:
   - Start: index.md
   - Guides:
       - Switch from scikit-learn or LIBSVM: guides/switch.md
+      - From a table to a report: guides/table-to-report.md
       - Table models in Python: guides/table-models.md
       - Imbalance and probabilities: guides/imbalance.md
       - Classify text: guides/text.md
@@ -81,12 +82,17 @@ nav:
       - The command: reference/command.md
       - Data files: reference/files.md
       - The model file: reference/model-file.md
+      - ONNX and LIBSVM files: reference/exports.md
   - Internals:
       - Design: internals/design.md
       - Linear solvers: internals/linear.md
       - The search for C and gamma: internals/search.md
       - Learning the metric: internals/metric.md
       - Calibrating probabilities: internals/probabilities.md
+      - Held-out rows in table models: internals/held-out.md
+      - Computing Shapley values: internals/shapley.md
+      - How a model is compressed: internals/compression.md
+      - The format of a model file: internals/file-format.md
       - The Nyström method: internals/nystrom.md
       - Training on a cluster: internals/cluster.md
       - The GPU back end: internals/gpu.md

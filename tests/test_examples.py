@@ -131,3 +131,15 @@ def test_a_wrong_example_fails(block, error, tmp_path):
     (page := tmp_path / "page.md").write_text(f"```pycon\n>>> x = 1\n```\n\n{block}\n")
     with pytest.raises(error), suppress(pytest.skip.Exception), skipping_without_an_extra():
         run_page(page)
+
+
+def test_the_navigation_and_the_start_page_lead_to_every_page():
+    docs = ROOT / "docs"
+    every = {path.relative_to(docs).as_posix() for path in docs.rglob("*.md")}
+    listed = re.findall(r": (\S+\.md)$", (ROOT / "mkdocs.yml").read_text("utf-8"), re.M)
+    assert sorted(listed) == sorted(every)
+    linked = {"index.md"}
+    for folder in ("", "reference/api/"):  # the Python reference has a start page of its own
+        links = re.findall(r"\]\(([\w/-]+\.md)", (docs / folder / "index.md").read_text("utf-8"))
+        linked |= {folder + link for link in links}
+    assert linked == every

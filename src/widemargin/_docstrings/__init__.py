@@ -1,7 +1,7 @@
 """The text that several docstrings share, and the decorator that puts it in place.
 
 A docstring's line of names, such as `$kernel $gamma`, becomes the entries with those names. Where
-one name has several meanings, a prefix tells them apart: `$linear.tol` is an entry headed `tol`.
+one name has several meanings, a prefix tells them apart: `$gap.tol` is an entry headed `tol`.
 """
 
 import re

@@ -1,1 +1,1 @@
-"""Shapley values: each column's share of a score. docs/guides/explain.md gives the methods."""
+"""Shapley values: each column's share of a score. docs/internals/shapley.md has the methods."""

@@ -1,1 +1,1 @@
-"""A model on few centres, fitted to another's scores; see docs/guides/compression.md."""
+"""A model on few centres, fitted to another's scores; see docs/internals/compression.md."""

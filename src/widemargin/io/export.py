@@ -1,4 +1,4 @@
-"""Writing a model for use without widemargin; see docs/guides/deploy.md."""
+"""Writing a model for use without widemargin; see docs/reference/exports.md."""
 
 import os
 from contextlib import ExitStack

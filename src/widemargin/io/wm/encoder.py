@@ -1,4 +1,4 @@
-"""From a model to a JSON tree and a set of plain arrays; see docs/reference/model-file.md."""
+"""From a model to a JSON tree and a set of plain arrays; see docs/internals/file-format.md."""
 
 import datetime
 import math
