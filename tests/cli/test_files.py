@@ -149,7 +149,9 @@ def test_a_gamma_of_one_is_shown(cli, shop):
     assert "RBF(gamma=1)" in cli("train shop.csv -o m -C 1 --gamma 1").stdout
 
 
-@pytest.mark.parametrize(("name", "count"), [("order_date", 1), ("salary", 0)])
+@pytest.mark.parametrize(
+    ("name", "count"), [("order_date", 1), ("Day", 1), ("salary", 0), ("age_days", 0)]
+)
 def test_a_spreadsheets_serial_dates_get_a_notice(cli, name, count):
     rows = "".join(f"{45322 + 3 * i},{'ab'[i % 2]}\n" for i in range(12))
     assert " ".join(train(cli, f"{name},y\n" + rows)["notices"]).count("spreadsheet's") == count

@@ -114,8 +114,6 @@ def numbers(cells: pd.Series, spelling: Spelling) -> tuple[np.ndarray, np.ndarra
         is_settled = spelling.decimal == mark or not (spelling.decimal or has_comma)
         marks = (mark, "," if mark == "." else ".")
         values, bad = _either(cells, spelling, read_numbers, marks, None if is_settled else doubt)
-    if not spelling.missing:
-        return values, bad
     markers = [_number(word, mark) for word in spelling.missing]
     return np.where(np.isin(values, markers), np.nan, values), bad
 

@@ -19,7 +19,7 @@ SAMPLE_VALUES = 300
 DIFFERENT = "looks like an identifier or free text"
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])id$|^index$|^unnamed)|[a-z]I[dD]$")
-_DATE_NAME = re.compile(r"(?i:(?<![a-z])date)|[a-z]Date")
+_DATE_NAME = re.compile(r"(?i:(?<![a-z])(date|datum|fecha|(day|timestamp)(?![a-z])))|[a-z]Date")
 _WITH_TEXT = re.compile(r"(\D{0,12}?)([+-]?\d[\d,]*(?:\.\d+)?|\d[\d.]*,\d+)(\D{0,12}[23]?)")
 _GROUPS = re.compile(r"\+?\d{1,3}(?:(?:[ .]\d{3}){2,}| \d{3})")
 _CURRENCY_CODE = re.compile(r"[A-Z]{3} |[A-Z]{1,3}\$ ?")

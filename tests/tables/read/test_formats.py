@@ -207,6 +207,12 @@ def test_arff_with_strings_dates_and_codes(tmp_path):
             "a,b\n" + "1,xxxxxxx\n" * 4000 + '2,"y\n3,z\n',
             "line 4002 never closes its quote",
         ),
+        ("a.csv", CLEAN.replace("size", "size\0"), "NUL byte.*--delimiter"),
+        (
+            "a.arff",
+            "@relation r\n@attribute y {a b,c}\n@data\n",
+            "line 2 .*space in it needs quotes",
+        ),
         ("a.json", '[{"a": 1, "b": 2}]', "JSON is not read"),
         ("a.xlsx", CLEAN, "not a workbook.*--input-format csv"),
     ],

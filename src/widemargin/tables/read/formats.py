@@ -124,7 +124,8 @@ def _arff_table(source: Source, _: Known, notify: Notify) -> Iterator[pd.DataFra
         raise
     except (_arff.ArffException, ValueError) as error:
         cause = getattr(error, "message", "").replace("%d", str(number)) or str(error)
-        raise ValueError(f"line {number} is not valid ARFF ({cause[:200]})") from error
+        hint = " A value with a space in it needs quotes." * isinstance(error, _arff.BadLayout)
+        raise ValueError(f"line {number} is not valid ARFF ({cause[:200]}).{hint}") from error
 
 
 def _attribute(line: str) -> tuple[str, str, Callable[[Any], Any]]:

@@ -99,17 +99,18 @@ class Source:
         """As the options or CleverCSV say. A sample with no " in it says nothing against it."""
         delimiter, quote, escape = self.delimiter, '"', None
         if not delimiter:
-            sample = self.sample()[:LONGEST_SAMPLE].partition("\0")[0]  # as far as it can read
-            if not (found := Detector().detect(sample, self.delimiters)):
-                raise ValueError("The file fits several layouts. Pass --delimiter and --quote.")
+            sample, nul, _ = self.sample()[:LONGEST_SAMPLE].partition("\0")  # it reads no further
+            found = Detector().detect(sample, self.delimiters)
+            if not found or (nul and not found.delimiter):
+                cause = "has a NUL byte, so check its --encoding" if nul else "fits several layouts"
+                raise ValueError(f"The file {cause}. Pass --delimiter and --quote.")
             delimiter, escape = found.delimiter or "\x1f", found.escapechar or None  # one column
             quote = found.quotechar or '"' * ('"' not in sample)
         quote = quote if self.quote is None else self.quote
         if escape or quote not in ('"', self.quote):
             escaped = f", and {escape} as an escape, which --delimiter turns off" * bool(escape)
             notify(f"Took {quote or 'nothing'} as the quote character{escaped}. See --quote.")
-        quoting = {"quotechar": quote} if quote else {"quoting": csv.QUOTE_NONE}
-        return {"delimiter": delimiter, "escapechar": escape, **quoting}
+        return {"delimiter": delimiter, "escapechar": escape, "quotechar": quote or None}
 
     def rows(self, dialect: dict[str, Any], notify: Notify) -> Iterator[Row]:
         csv.field_size_limit(MAX_CELL_CHARACTERS)
