@@ -67,8 +67,12 @@ def test_many_classes_share_the_centres(multi_class):
 @pytest.mark.parametrize("name", [name for name in RECIPES if name not in REFUSED])
 def test_every_kind_of_model_keeps_its_methods_and_saves(name, tmp_path, monkeypatch):
     model, rows = case(name)
-    assert_same_answers(answers(wm.compress(model, rows, 1000), rows), answers(model, rows), 1e-2
-        if name.startswith("Libsvm") else 1e-9)  # fmt: skip
+    whole, tolerance = wm.compress(model, rows, 1000), 1e-9
+    if name == "LibsvmClassifier-probability":
+        # LIBSVM stops coupling its pairs at about 0.005, which leaves a closer race undecided.
+        tolerance, ranked = 1e-2, np.sort(model.predict_proba(rows))
+        rows = rows[ranked[:, -1] - ranked[:, -2] > 2 * tolerance]
+    assert_same_answers(answers(whole, rows), answers(model, rows), tolerance)
     monkeypatch.setattr(reduced_set, "MOST_STEPS", 1)
     small = wm.compress(model, rows, 5)
     wm.save(small, tmp_path / "small.wm")
