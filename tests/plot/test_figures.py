@@ -192,6 +192,20 @@ def test_w_is_normal_to_the_boundary_and_a_slack_is_as_long_as_the_theory_says(s
     assert (ax.get_aspect(), legend(ax)[-1]) == (1, "Slack")
 
 
+@pytest.mark.parametrize("units", [(1, 500), (500, 1)])
+def test_w_stays_visible_on_features_of_unlike_units(units, ax):
+    rows = X * units
+    model = make_pipeline(StandardScaler(), SVC(kernel="linear")).fit(rows, y)
+    plot.boundary(model, rows, y, w=True, slacks=True, ax=ax)
+    ax.apply_aspect()
+    assert ax.bbox.size.min() > 0.5 * ax.figure.bbox.size.min()
+    tail, *_, head = ax.patches[0].get_path().vertices[:3]
+    w = model[-1].coef_[0] / model[0].scale_
+    assert model.decision_function([tail]) == pytest.approx(0, abs=1e-6)
+    assert_allclose((head - tail) / np.linalg.norm(head - tail), w / np.linalg.norm(w), atol=1e-6)
+    assert np.linalg.norm((head - tail) / ax.viewLim.size) > 0.1
+
+
 def test_a_slack_ends_on_a_curved_margin_or_on_the_tube(ax):
     model = SVC(gamma=2).fit(X, y)
     starts, ends = segments(plot.boundary(model, X, y, slacks=True, ax=ax))

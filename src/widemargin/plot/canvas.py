@@ -59,10 +59,16 @@ class Canvas:
         self.entries[name] = Line2D([], [], **look)
         return contour.allsegs[0]
 
+    @property
+    def is_stretched(self) -> bool:
+        """Whether it shows two features on unequal scales."""
+        return not self.flat and self.ax.get_aspect() == "auto"
+
     def slacks(self, points: np.ndarray, feet: np.ndarray) -> None:
         if len(points):
             segments = LineCollection(list(np.stack([points, feet], axis=1)), zorder=2, **SLACK)
-            self.entries["Slack"] = self.ax.add_collection(segments)
+            # Along the stretched axis, a short segment may be many times as long as the figure.
+            self.entries["Slack"] = self.ax.add_collection(segments, autolim=not self.is_stretched)
             self.ax.autoscale_view()
 
     def fill(self, values: np.ndarray, level: float, colour: Any, **look: Any) -> None:

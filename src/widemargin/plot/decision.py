@@ -18,6 +18,7 @@ from widemargin.plot.scores import ON_THE_MARGIN, Unwrapped, targets
 from widemargin.plot.style import BLUE, GREY, INK, VERMILION
 
 MOST_POINTS = 2000
+NARROWEST = 6  # the ratio of its sides beyond which a figure on equal scales is a sliver
 HATCH = "#aaaaaa"
 DOT: dict[str, Any] = {"edgecolors": "white", "linewidths": 0.3}
 BOUNDARY: dict[str, Any] = {"color": INK, "linewidth": 1.3, "linestyle": "-"}
@@ -56,7 +57,8 @@ def boundary(
         on the plane of their first two principal components. A caption says which.
     w : bool, default=False
         Draw the direction of w, as an arrow that stands on the boundary and points to the second
-        class. It needs a linear classifier of two classes, on one or two features.
+        class. It needs a linear classifier of two classes, on one or two features. The axes get
+        equal scales, so that a right angle looks like one, unless their ranges differ sixfold.
     slacks : bool, default=False
         Join each violator to the nearest point of its class's margin, or each row outside a
         regressor's tube to the tube. Under a linear kernel the segment's length is ξ / ‖w‖. It
@@ -164,7 +166,8 @@ def _classes(canvas: Canvas, codes: np.ndarray, w: bool, slacks: bool) -> None:
         canvas.fill(dispute, 0, "none", hatches=["///"])
         canvas.ax.collections[-1].set(edgecolor=HATCH, linewidth=0, zorder=0)
         canvas.entries["Unclassifiable"] = Patch(fill=False, hatch="///", ec=HATCH, linewidth=0)
-    if (w or slacks) and not canvas.flat:
+    spans = np.ptp(canvas.grid, axis=(1, 2))
+    if (w or slacks) and not canvas.flat and spans.max() < NARROWEST * spans.min():
         canvas.ax.set_aspect("equal")  # so that right angles look it
     if slacks:
         _slacks(canvas, margins, curves, np.where(own < bar, codes, -1))
@@ -197,12 +200,13 @@ def _normal(canvas: Canvas, scores: np.ndarray) -> None:
         )
     grid, w = np.reshape(canvas.grid, (2, -1)).T, plane[0]
     spans = np.ptp(grid, axis=0)
-    step = w / np.linalg.norm(w) * 0.17 * (spans[0] if canvas.flat else spans.min())
-    start = clearest_tail(canvas.points, grid, *plane, step)
-    tail, head = tuple(start), tuple(start + step)
+    unit = spans if canvas.is_stretched else spans[0] if canvas.flat else spans.min()
+    seen = w / unit / np.linalg.norm(w / unit)  # its direction on the page
+    start = clearest_tail(canvas.points / unit, grid / unit, w * unit, plane[1], 0.17 * seen)
+    tail, head = tuple(start * unit), tuple((start + 0.17 * seen) * unit)
     arrow = FancyArrowPatch(tail, head, arrowstyle="-|>", mutation_scale=13, shrinkA=0, shrinkB=0)
     canvas.ax.add_patch(arrow).set(color=INK, linewidth=1.3, zorder=5)
-    beyond = {"xytext": 7 * w / np.linalg.norm(w), "textcoords": "offset points", "zorder": 5}
+    beyond = {"xytext": 7 * seen, "textcoords": "offset points", "zorder": 5}
     canvas.ax.annotate("$w$", head, ha="center", va="center", size=12, **beyond)
 
 
