@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 from sklearn.datasets import load_iris
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from widemargin import SVC, SVCCV, SVRCV
 from widemargin.plot import search_map
@@ -44,6 +46,12 @@ def test_a_kernel_without_gamma_gets_a_curve():
     search = SVCCV(kernel="linear", Cs=[0.01, 1]).fit(X, y)
     curve = drawn(search).lines[0].get_ydata()
     np.testing.assert_array_equal(curve, search.cv_results_["mean_test_score"])
+
+
+def test_a_pipeline_is_drawn_as_the_search_at_its_end():
+    pipeline = make_pipeline(StandardScaler(), SVCCV(Cs=[0.1, 1], gammas=[0.1])).fit(X, y)
+    cells = drawn(pipeline).images[0].get_array()
+    np.testing.assert_array_equal(cells[0], pipeline[-1].cv_results_["mean_test_score"])
 
 
 def test_other_models_are_refused():

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin._docstrings import documented
@@ -23,8 +24,8 @@ def search_map(search: Any, ax: Axes | None = None) -> Axes:
 
     Parameters
     ----------
-    search : SVCCV or SVRCV
-        A fitted search.
+    search : SVCCV, SVRCV or Pipeline
+        A fitted search, or a pipeline that ends in one.
     ax : matplotlib.axes.Axes, default=None
         Where to draw. None makes a new figure.
 
@@ -50,6 +51,8 @@ def search_map(search: Any, ax: Axes | None = None) -> Axes:
     >>> ax.get_xlabel(), ax.get_ylabel()
     ('C', 'gamma')
     """
+    while isinstance(search, Pipeline):
+        search = search[-1]
     check_is_fitted(search)
     if not hasattr(search, "C_") or "n_resources" not in getattr(search, "cv_results_", ()):
         raise ValueError(f"search_map draws a fitted SVCCV or SVRCV; got {type(search).__name__}.")
