@@ -14,7 +14,8 @@ def test_every_option_says_what_it_means_and_what_it_takes(name):
     for option in COMMANDS[name].params:
         if not is_argument(option):
             assert option.help.endswith("."), option.name
-            assert option.is_flag or option.metavar, option.name
+            # Typer would show a flag as <bool>, as if it took a value.
+            assert option.metavar == "" if option.is_flag else option.metavar, option.name
     shared = panels(COMMANDS["train"])[READING]
     own = panels(COMMANDS[name]).get(READING, shared)
     assert [option.opts for option in own] == [option.opts for option in shared]

@@ -31,7 +31,10 @@ def _version(wanted: bool) -> None:
 @app.callback()
 def widemargin(
     version: Annotated[
-        bool, Option("--version", callback=_version, is_eager=True, help="Print the version.")
+        bool,
+        Option(
+            "--version", metavar="", callback=_version, is_eager=True, help="Print the version."
+        ),
     ] = False,
 ) -> None:
     """Support vector machines, from a data file to a tuned model and a report."""
@@ -153,12 +156,13 @@ def predict(
         bool,
         Option(
             "--probabilities",
+            metavar="",
             help="Add each class's probability. The model must have been trained with "
             "--probability.",
         ),
     ] = False,
     scores: Annotated[
-        bool, Option("--scores", help="Add the values of the decision function.")
+        bool, Option("--scores", metavar="", help="Add the values of the decision function.")
     ] = False,
     interval: Annotated[
         float | None,

@@ -21,7 +21,7 @@ KernelName = Literal[
     "rbf", "linear", "poly", "sigmoid", "laplacian", "chi2", "mahalanobis", "overlap", "spectrum",
     "auto",
 ]  # fmt: skip
-Json = Annotated[bool, Option("--json", help="Print one JSON object instead of text.")]
+Json = Annotated[bool, Option("--json", metavar="", help="Print one JSON object instead of text.")]
 Device = Annotated[
     str,
     _run(
@@ -120,6 +120,7 @@ def settings(
         bool,
         _model(
             "--hard-margin",
+            metavar="",
             help="Allow no training errors, which is an infinite C. This fails if the classes "
             "cannot be separated.",
         ),
@@ -181,7 +182,9 @@ def settings(
     probability: Annotated[
         bool | None,
         _model(
-            "--probability", help="Calibrate the model, so that it can give class probabilities."
+            "--probability",
+            metavar="",
+            help="Calibrate the model, so that it can give class probabilities.",
         ),
     ] = None,
     positive: Annotated[

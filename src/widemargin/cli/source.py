@@ -38,7 +38,11 @@ def source(
     ] = None,
     header: Annotated[
         bool | None,
-        _file("--header/--no-header", help="Whether the first row holds the columns' names."),
+        _file(
+            "--header/--no-header",
+            metavar="",
+            help="Whether the first row holds the columns' names.",
+        ),
     ] = None,
     skip: Annotated[
         int | None, _file(min=0, metavar="N", help="The number of lines above the table.")
@@ -52,7 +56,11 @@ def source(
     ] = None,
     day_first: Annotated[
         bool | None,
-        _file("--day-first/--month-first", help="Which comes first in a date such as 01/02/2024."),
+        _file(
+            "--day-first/--month-first",
+            metavar="",
+            help="Which comes first in a date such as 01/02/2024.",
+        ),
     ] = None,
     missing: Annotated[
         list[str] | None,
