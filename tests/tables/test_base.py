@@ -141,6 +141,7 @@ def test_groups_are_routed(visits):
         ({"scale": "log"}, {"y": Y}, "^scale is one of"),
         ({"class_weight": {"ill": 0}}, {"y": Y}, "^class_weight takes"),
         ({"scoring": "brier"}, {"y": Y}, "needs probability=True"),
+        ({"kernel": "auto", "gamma": None, "rank": 5}, {"y": Y}, "^kernel='auto' chooses among"),
     ],
 )
 def test_bad_input_is_named_in_pythons_words_and_loses_nothing(parameters, arguments, cause):
@@ -149,3 +150,8 @@ def test_bad_input_is_named_in_pythons_words_and_loses_nothing(parameters, argum
     with pytest.raises(ValueError, match=cause):
         model.set_params(**parameters).fit(X, **arguments)
     np.testing.assert_array_equal(model.decision_function(X), before)
+
+
+def test_a_notice_names_a_parameter_as_one():
+    model = TableClassifier(**FIXED).fit(X.assign(id=np.arange(len(X))), Y)
+    assert "The parameter numeric or categorical keeps" in model.notices_[0]

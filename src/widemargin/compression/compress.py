@@ -163,7 +163,8 @@ def compressed(
     if small is None:
         warnings.warn(
             f"No smaller model stayed within a tolerance of {tolerance:g}, so this one keeps all "
-            f"{count:,} vectors. Allow more, give more rows, or give a number of vectors.",
+            f"{count:,} vectors. Raise the tolerance, give more rows, or ask for a "
+            "number of vectors.",
             stacklevel=3,
         )
     return original.on(_exactly(whole)) if small is None else small

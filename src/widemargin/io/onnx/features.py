@@ -21,7 +21,7 @@ def features(graph: Graph, predictor: Predictor) -> tuple[Value, Any]:
     for column in preparation.used:
         if column.kind == "text":
             raise InexpressibleError(
-                f"the text column {column.name!r}: it cannot split words alike"
+                f"the text column {column.name!r}: it cannot find the words as the model does"
             )
     if isinstance(vectors, pd.DataFrame):
         if any(dtype.kind not in "biuf" for dtype in vectors.dtypes):
