@@ -9,6 +9,7 @@ import doctest
 import pkgutil
 import re
 import textwrap
+from collections import Counter
 from contextlib import contextmanager, suppress
 from importlib import import_module
 from importlib.util import find_spec
@@ -28,6 +29,8 @@ OPTIONAL = {"dask", "distributed", "libsvm", "onnx", "onnxruntime", "pyarrow", "
 # What a page's prose says of the names that its examples leave behind.
 CLAIMS = {
     "README.md": "tuned.score(X[1::2], y[1::2]) > 0.98",
+    "docs/guides/auto.md": "round(usual.score(X_test, y_test), 2) == 0.9 and "
+    "model.score(X_test, y_test) > 0.99",
     "docs/guides/compression.md": "small.agreement_ > 0.98",
     "docs/guides/explain.md": "np.allclose(why.scores, model.predict(X[:100]), 1e-7, 0)",
     "docs/guides/table-models.md": "[*model.predict({'pulse': 91, 'ward': 'east'})] == ['ill']",
@@ -85,6 +88,7 @@ def run_page(path):
     for block in BLOCK.finditer(text):
         code, line = textwrap.dedent(block[3]), text.count("\n", 0, block.start(3))
         if block[2] == "pycon" or code.startswith(">>>"):
+            code = re.sub(r"\n\n(?=[^>])", "\n<BLANKLINE>\n", code)  # one within the output
             test = doctest.DocTestParser().get_doctest(code, {}, path.name, str(path), line)
             assert test.examples, f"The pycon block at line {line} has no >>>."
             test.globs = names
@@ -111,7 +115,10 @@ def test_a_page(page):
         assert eval(CLAIMS[page], {"np": np} | names), CLAIMS[page]
 
 
-@pytest.mark.parametrize("test", docstrings(), ids=lambda test: test.name)
+DOCSTRINGS = docstrings()
+
+
+@pytest.mark.parametrize("test", DOCSTRINGS, ids=lambda test: test.name)
 def test_a_docstring(test):
     with skipping_without_an_extra():
         run_session(test)
@@ -131,6 +138,20 @@ def test_a_wrong_example_fails(block, error, tmp_path):
     (page := tmp_path / "page.md").write_text(f"```pycon\n>>> x = 1\n```\n\n{block}\n")
     with pytest.raises(error), suppress(pytest.skip.Exception), skipping_without_an_extra():
         run_page(page)
+
+
+def test_no_example_escapes_the_runner():
+    """The text is read here by other means than those that find the examples."""
+    for path in *ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"):
+        text = path.read_text("utf-8")
+        languages = re.findall(r"^[ >]*(?:```|~~~)(.*)", text, re.M)[::2]
+        assert set(languages) <= {"python", "pycon", "sh", "text", "json"}, path
+        assert sum(name.startswith("py") for name in languages) == len(BLOCK.findall(text)), path
+        assert not re.search(r"^ *(>>> |import \w|from \S+ import )", BLOCK.sub("", text), re.M)
+    source = (path.read_text("utf-8") for path in Path(widemargin.__file__).parent.rglob("*.py"))
+    written = Counter(line for text in source for line in re.findall(r">>> (.*)", text))
+    found = Counter(e.source.splitlines()[0] for test in DOCSTRINGS for e in test.examples)
+    assert written - found == {}
 
 
 def test_the_navigation_and_the_start_page_lead_to_every_page():

@@ -1,14 +1,15 @@
 """The tutorial's figures. Its code runs in test_examples.py."""
 
 import re
-import runpy
 from pathlib import Path
+
+from benchmarks.tutorial import draw_all
 
 ROOT = Path(__file__).parents[1]
 
 
 def test_the_script_draws_every_figure_of_the_tutorial(tmp_path):
-    runpy.run_path(ROOT / "examples/tutorial_figures.py")["main"](tmp_path, dpi=20)
+    draw_all(tmp_path, dpi=20)
     shown = re.findall(
         r"\(\.\./figures/(.+?)\)", (ROOT / "docs/theory/tutorial.md").read_text("utf-8")
     )

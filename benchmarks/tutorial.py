@@ -1,4 +1,4 @@
-"""Draw the tutorial's figures: `python examples/tutorial_figures.py docs/figures`."""
+"""The pictures of the tutorial."""
 
 import argparse
 from pathlib import Path
@@ -77,7 +77,7 @@ def margins():
     return plot.margins(SVC(kernel=RBF(gamma=2)).fit(*MOONS), *MOONS)
 
 
-def main(folder, dpi=110):
+def draw_all(folder, dpi=110):
     folder.mkdir(parents=True, exist_ok=True)
     for draw in (eight_points, soft_margin, slacks, multiclass, circle, gallery, gram, margins):
         figure = draw().figure
@@ -89,7 +89,7 @@ def main(folder, dpi=110):
         pyplot.close(figure)
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    main(parser.parse_args().folder)
+def main(argv):
+    parser = argparse.ArgumentParser("python -m benchmarks tutorial", description=__doc__)
+    parser.add_argument("folder", type=Path, help="where to write them, such as docs/figures")
+    draw_all(parser.parse_args(argv).folder)
