@@ -173,6 +173,20 @@ def element(_: Any, array: Any, offset: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """Ask for the cache line of `array.flat[offset]`, which may lie past the end."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
+        start, word = context.make_array(array)(context, builder, args[0]).data, ir.IntType(32)
+        address = builder.bitcast(builder.gep(start, [args[1]]), cgutils.voidptr_t)
+        shape = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+        builder.call(function, [address, word(0), word(3), word(1)])  # to read, soon, as data
+
+    return types.void(array, types.intp), emit
+
+
+@intrinsic
 def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
         builder.store(args[2], _address(context, builder, array, *args[:2]), align=4)

@@ -7,8 +7,9 @@ A free intercept enters as a penalised one whose centre follows it (the method o
 import numpy as np
 
 from widemargin._runtime.jit import compiled, inner
+from widemargin._runtime.simd import prefetch
 from widemargin.solvers.linear.loss import Loss, response, row_totals
-from widemargin.solvers.linear.matrix import Matrix, Packed, add_row, dot_row
+from widemargin.solvers.linear.matrix import Matrix, Packed, add_row, dot_row, prefetch_row
 from widemargin.solvers.linear.pace import Pace
 from widemargin.solvers.linear.penalty import Penalty
 from widemargin.solvers.linear.watch import Point, Watch
@@ -105,7 +106,13 @@ def _sweeps(
         total += cost[i] * u[i]
     for _ in range(ROUND_SWEEPS):
         state, slackness, kept = shuffle(active[:size], state), 0.0, 0
-        for i in active[:size]:
+        for place, i in enumerate(active[:size]):
+            prefetch_row(X, active[min(place + 2, size - 1)])
+            later = active[min(place + 6, size - 1)]  # where a row starts must be known first
+            prefetch(X[2], later)
+            prefetch(u, later)
+            for numbers in (low, high, cost, squared_norms):
+                prefetch(numbers, later)
             score = dot_row(X, i, w)
             below, above = low[i] - score, score - high[i]
             slackness += cost[i] * row_totals(below, above, power, u[i])[1]

@@ -53,7 +53,8 @@ def centre(X: Any) -> tuple[np.ndarray, float]:
     """
     count, length = X.shape[0], radius(X)
     if sparse.issparse(X):
-        mean, squares = (np.bincount(X.indices, X.data**p, X.shape[1]) / count for p in (1, 2))
+        _add_moments(pack(X), sums := np.zeros((X.shape[1], 2)))
+        mean, squares = sums.T / count
     else:
         mean, squares = np.ones(count) @ X / count, np.einsum("ij,ij->j", X, X) / count
     shift = np.where(2 * mean**2 > squares, mean, 0.0)
@@ -90,18 +91,28 @@ def _extend(
     X: Packed, shift: np.ndarray, moved: np.ndarray, columns: np.ndarray, values: np.ndarray,
     indices: np.ndarray, starts: np.ndarray,
 ) -> None:  # fmt: skip
-    """Merge each sorted row with the `moved` columns. Zeros are written and then overwritten."""
+    """Merge each sorted row with the `moved` columns. A new zero is written and overwritten."""
     count = 0
     for row in range(len(columns)):
-        k, end, m = X[2][row], X[2][row + 1], 0
-        while k < end or m < len(moved):
-            column = min(
-                X[1][k] if k < end else len(shift), moved[m] if m < len(moved) else len(shift)
-            )
-            stored = k < end and X[1][k] == column
-            values[count], indices[count] = (X[0][k] if stored else 0.0) - shift[column], column
-            k, m, count = k + stored, m + (shift[column] != 0), count + (values[count] != 0)
+        k, end = np.uint64(X[2][row]), np.uint64(X[2][row + 1])
+        for m in range(len(moved) + 1):
+            column = moved[m] if m < len(moved) else len(shift)
+            while k < end and X[1][k] < column:
+                values[count], indices[count] = X[0][k], X[1][k]
+                k, count = k + np.uint64(1), count + 1
+            if m < len(moved):
+                stored = k < end and X[1][k] == column
+                values[count], indices[count] = (X[0][k] if stored else 0.0) - shift[column], column
+                k, count = k + np.uint64(stored), count + (values[count] != 0)
         for extra in range(columns.shape[1]):
             values[count], indices[count] = columns[row, extra], len(shift) + extra
             count += values[count] != 0
         starts[row + 1] = count
+
+
+@compiled(allocates=False)
+def _add_moments(X: Packed, sums: np.ndarray) -> None:
+    values, columns, _ = X
+    for k in range(len(values)):
+        sums[columns[k], 0] += values[k]
+        sums[columns[k], 1] += values[k] ** 2

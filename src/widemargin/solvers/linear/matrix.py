@@ -8,11 +8,13 @@ from typing import Any, Protocol
 import numpy as np
 from scipy import sparse
 
-from widemargin._runtime.jit import compiled, frozen, inlined
+from widemargin._runtime.jit import compiled, frozen, inlined, inner
+from widemargin._runtime.simd import prefetch
 from widemargin._runtime.threads import parallel_map
 
 SPARSE_BELOW = 0.25  # the share of non-zeros at which both layouts cost about the same
 BLOCK_ENTRIES = 1 << 19  # fixed block edges make every sum independent of the thread count
+PREFETCHED = 32  # entries
 
 Packed = tuple[np.ndarray, np.ndarray, np.ndarray]  # as CSR; dense rows have no column indices
 
@@ -154,14 +156,35 @@ def ordered_sum(part: Callable[[Any], np.ndarray], items: Sequence, workers: int
 def dot_row(X: Packed, row: int, w: np.ndarray) -> float:
     values, columns, starts = X
     first, last = np.uint64(starts[row]), np.uint64(starts[row + 1])
-    total = 0.0
     if len(columns):
-        for k in range(first, last):
-            total += values[k] * w[columns[k]]
-    else:
-        for k in range(last - first):
-            total += values[first + k] * w[k]
+        return _sparse_dot(values, columns, first, last, w)
+    total = 0.0
+    for k in range(last - first):
+        total += values[first + k] * w[k]
     return total
+
+
+@inner
+def _sparse_dot(
+    values: np.ndarray, columns: np.ndarray, k: np.uint64, last: np.uint64, w: np.ndarray
+) -> float:
+    """Two scalar sums, which are faster than the gathers of a vectorised one."""
+    even, odd, one = 0.0, 0.0, np.uint64(1)
+    while k + one < last:
+        even += values[k] * w[columns[k]]
+        odd += values[k + one] * w[columns[k + one]]
+        k += one + one
+    return even + odd + (values[k] * w[columns[k]] if k < last else 0.0)
+
+
+@inlined
+def prefetch_row(X: Packed, row: int) -> None:
+    """Ask for a row's beginning. The processor foresees the rest, but not a random row."""
+    values, columns, starts = X
+    for k in range(starts[row], min(starts[row + 1], starts[row] + PREFETCHED) + 7, 8):
+        prefetch(values, k)
+        if len(columns):
+            prefetch(columns, k)
 
 
 @inlined
