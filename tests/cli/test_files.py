@@ -41,6 +41,7 @@ def test_the_models_names_find_a_header_of_numbers(cli):
         ("1,2,3\n4,5,6\nu,v,y\n" + SPECTRA, "--skip 2"),
         ("1,0.5,y\n" + SPECTRA, "--header"),
         ("u,u,y\n" + SPECTRA, ""),
+        ("  u    v  y\n" + "  .25  .50\ta\n 1.25  .75\tb\n" * 6, ""),
         ("1,2,3,4\nu,u,u,y\n" + "1,2,3,a\n3,1,2,b\n" * 6, "--skip 1"),
         (
             "0,1,2,a\n" + "".join(f"{i},{x}\n" for i, x in enumerate(SPECTRA.split()[1:])),

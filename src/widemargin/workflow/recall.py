@@ -57,4 +57,5 @@ def _parting(known: Known, sample: str, delimiters: str) -> str:
     """Those that part the model's names in some line, if any do. A lone name leaves none."""
     lines = sample.replace('"', "").splitlines()[:HEADER_LINES]
     fits = [d * (d in line) for d in delimiters for line in lines if known.found_in(line.split(d))]
+    fits += ["\t"] * (" " in fits)  # names aligned by spaces may stand above rows aligned by tabs
     return "".join(dict.fromkeys(fits)) if fits else delimiters
