@@ -58,6 +58,15 @@ def test_predict_and_evaluate_read_what_train_read(cli, content, options):
     assert cli.json("evaluate m a.csv")["accuracy"] > 0.9
 
 
+def test_lines_skipped_above_a_table_without_names_are_recalled_in_a_notice(cli):
+    train(cli, "12,2,2\n" + SPECTRA, "--skip 1")
+    assert "Training needed --skip 1" in cli("predict m a.csv").stderr
+    assert "Training needed" not in cli("predict m a.csv --skip 1").stderr
+    assert len(answers(cli, SPECTRA)) == 12
+    train(cli, "12,2,2\nu,v,y\n" + SPECTRA, "--skip 1")
+    assert "Training needed" not in cli("predict m a.csv").stderr
+
+
 def test_two_blocks_with_text_first(cli):
     block = "city,x,y\n" + "Oslo,1.5,a\nBern,2.5,b\n" * 3
     content = f"North,,\n{block},,\nSouth,,\n{block}"

@@ -14,6 +14,8 @@ HEADER_LINES = 30
 
 def remember(model: Any, source: Source) -> None:
     given = {name: getattr(source, name) for name in REMEMBERED}
+    if source.skip and not known_to(model).names:  # names would show where a later table starts
+        given["skip"] = str(source.skip)
     if options := {name: value for name, value in given.items() if value is not None}:
         model.training_["read_with"] = options
 
@@ -26,6 +28,8 @@ def recall(model: Any, source: Source, notify: Notify) -> None:
         setattr(source, name, trained[name])
         notify(f"Read the file with --{name} {shown}, as in training.")
 
+    if trained.get("skip") and source.skip is None:  # only said, since to skip may lose rows
+        notify(f"Training needed --skip {trained['skip']}. Pass it if this file starts alike.")
     is_text = source.named_format() in (None, *OPTIONS["encoding"].split())
     if (
         is_text
