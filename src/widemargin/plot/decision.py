@@ -18,7 +18,7 @@ from widemargin.plot.scores import ON_THE_MARGIN, Unwrapped, targets
 from widemargin.plot.style import BLUE, GREY, INK, VERMILION
 
 MOST_POINTS = 2000
-NARROWEST = 6  # the ratio of its sides beyond which a figure on equal scales is a sliver
+NARROWEST = 3  # the ratio of its sides beyond which a figure on equal scales is a sliver
 HATCH = "#aaaaaa"
 DOT: dict[str, Any] = {"edgecolors": "white", "linewidths": 0.3}
 BOUNDARY: dict[str, Any] = {"color": INK, "linewidth": 1.3, "linestyle": "-"}
@@ -58,7 +58,7 @@ def boundary(
     w : bool, default=False
         Draw the direction of w, as an arrow that stands on the boundary and points to the second
         class. It needs a linear classifier of two classes, on one or two features. The axes get
-        equal scales, so that a right angle looks like one, unless their ranges differ sixfold.
+        equal scales, so that a right angle looks like one, unless their ranges differ threefold.
     slacks : bool, default=False
         Join each violator to the nearest point of its class's margin, or each row outside a
         regressor's tube to the tube. Under a linear kernel the segment's length is ξ / ‖w‖. It
