@@ -21,6 +21,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks import data
 from benchmarks.harness import print_table, remembered
 from widemargin import TableClassifier, TableRegressor
+from widemargin._runtime.jit import clock
 from widemargin.tables.cells import Spelling
 from widemargin.tables.dataset import Roles, from_table
 from widemargin.workflow.holdout import hold_out
@@ -91,9 +92,11 @@ def split(rows: pd.DataFrame, seed: int, most: int) -> tuple[pd.DataFrame, pd.Da
 
 
 def run(model: Any, known: pd.DataFrame, new: pd.DataFrame, target: str, task: str) -> Run:
-    start = time.process_time()
-    model.fit(known.drop(columns=target), known[target])
-    seconds = time.process_time() - start
+    compiling = None
+    while compiling != clock.lost:  # a fit that compiled or loaded code is timed again
+        compiling, start = clock.lost, time.process_time()
+        model.fit(known.drop(columns=target), known[target])
+        seconds = time.process_time() - start
     predicted, truth = model.predict(new.drop(columns=target)), new[target].to_numpy()
     losses = 1.0 * (predicted != truth) if task == CLASSES else (predicted - truth) ** 2
     return Run(losses, seconds, model)
@@ -167,14 +170,6 @@ def shuffled(seed: int) -> list[float]:
     ]
 
 
-def warm_up() -> None:
-    """So that no table pays for loading the compiled code."""
-    X = np.random.default_rng(0).normal(size=(300, 3))
-    for task, y in (CLASSES, (X[:, 0] * X[:, 1] > 0) + 1 * (X[:, 2] > 1)), (QUANTITY, X.prod(1)):
-        for kernel in (None, "auto"):
-            ours(task, kernel=kernel, folds=2).fit(X, y)
-
-
 def main(options: list[str]) -> None:
     parser = argparse.ArgumentParser("python -m benchmarks auto", description=__doc__)
     parser.add_argument("parts", nargs="*", default=[*TABLES, "shuffled"], metavar="TABLE")
@@ -184,7 +179,6 @@ def main(options: list[str]) -> None:
     asked, lines, ratios = parser.parse_args(options), [], {}
     warnings.simplefilter("ignore", UserWarning)
     with threadpool_limits(1):
-        warm_up()
         for name in [name for name in asked.parts if name != "shuffled"]:
             runs = [
                 remembered(

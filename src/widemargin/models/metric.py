@@ -16,13 +16,24 @@ from widemargin.models.leave_one_out import LEAST_RIDGE, Batch, leave_one_out
 from widemargin.models.relevance import variances
 
 Array = np.ndarray
-BATCH_ROWS = np.geomspace(160, 400, 60).astype(int)  # of each step; the first need to be less exact
-RATE, MIXING_RATE = 0.15, 0.03  # about the most that one step changes a parameter
+RATE, MIXING_RATE = 0.15, 0.03  # about the most that one step changes a parameter, at a pace of 1
 SCALE_PRIOR, PIECE_PRIOR, MIXING_PRIOR = 2.0, 20.0, 30.0  # precisions
 FIRST_RIDGE = 0.1
 KNOTS = 0.25, 0.5, 0.75  # quantiles
 WIDEST_FULL = 512  # features
 FEATURES_AT_ONCE = 4096
+
+
+class Schedule(NamedTuple):
+    """The batches grow, since the first steps need to be less exact."""
+
+    steps: int
+    first_rows: int
+    last_rows: int
+    pace: float
+
+
+THOROUGH, BRIEF = Schedule(60, 160, 400, 1.0), Schedule(30, 128, 256, 1.5)
 
 
 class Learnt(NamedTuple):
@@ -40,7 +51,8 @@ def is_full(X: Rows) -> bool:
 
 def learnt_metric(
     X: Rows, y: Array, weight: Array, groups: Array | None, *,
-    shape: str, classifies: bool, goes_on: Callable[[], bool] = lambda: True,
+    shape: str, classifies: bool, schedule: Schedule = THOROUGH,
+    goes_on: Callable[[], bool] = lambda: True,
 ) -> Learnt:  # fmt: skip
     """Weights are positive. The same rows always meet the same batches, whatever the shape."""
     count, random, losses = X.shape[0], np.random.default_rng(0), []
@@ -51,7 +63,8 @@ def learnt_metric(
     def ridge() -> float:
         return FIRST_RIDGE * np.exp(log_ridge.value.item()) + LEAST_RIDGE
 
-    for step, size in enumerate(BATCH_ROWS):
+    steps, first_rows, last_rows, pace = schedule
+    for step, size in enumerate(np.geomspace(first_rows, last_rows, steps).astype(int)):
         if not goes_on():
             break
         rows = random.choice(count, min(count, size), replace=False)
@@ -60,7 +73,7 @@ def learnt_metric(
         error = leave_one_out(Z, batch, ridge(), shape)
         by_ridge = error.by_ridge * (ridge() - LEAST_RIDGE)
         for parameter, slope in [*slopes(error.pull), (log_ridge, by_ridge)]:
-            parameter.descend(count * slope, pace=min(1, 2 - 2 * step / len(BATCH_ROWS)))
+            parameter.descend(count * slope, pace * min(1, 2 - 2 * step / steps))
         losses.append(error.loss)
     loss = float(np.mean(losses[len(losses) // 2 :])) if losses else np.inf
     return Learnt(form.kernel(shape), ridge(), loss)

@@ -26,7 +26,7 @@ from widemargin.estimators.search.recipe import (
     set_at,
 )
 from widemargin.kernels import Metric
-from widemargin.models.metric import Learnt, is_full
+from widemargin.models.metric import BRIEF, Learnt, is_full
 from widemargin.search.family import power_of_two
 from widemargin.search.path import OutOfTime
 from widemargin.search.plan import Grid
@@ -187,7 +187,7 @@ class Contest:
     def _learnt(self, lesson: Lesson, splits: Sequence[Split]) -> list[Learnt]:
         with own_threads(self.template.n_jobs) as workers:
             return parallel_map(
-                lambda split: lesson.learnt(self.template, split.train, self.deadline),
+                lambda split: lesson.learnt(self.template, split.train, self.deadline, BRIEF),
                 splits,
                 workers,
             )

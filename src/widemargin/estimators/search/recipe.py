@@ -16,7 +16,7 @@ from widemargin.estimators.weights import weighted_labels
 from widemargin.kernels import Metric
 from widemargin.kernels.rows import Rows
 from widemargin.models.calibration import fit_sigmoid
-from widemargin.models.metric import Learnt, learnt_metric
+from widemargin.models.metric import THOROUGH, Learnt, Schedule, learnt_metric
 from widemargin.models.relevance import variances
 from widemargin.search.tasks import Point
 
@@ -40,7 +40,7 @@ class Lesson(NamedTuple):
     shape: str
     keeps_variance: bool = False
 
-    def learnt(self, template: Any, rows: Sample, deadline: float) -> Learnt:
+    def learnt(self, template: Any, rows: Sample, deadline: float, schedule: Schedule) -> Learnt:
         """At the deadline, the metric is as far as it has come."""
         if classifies := is_classifier(template):
             labels = weighted_labels(rows.y, rows.weight, template.class_weight)
@@ -49,7 +49,7 @@ class Lesson(NamedTuple):
             rows = rows.take(rows.weight.nonzero()[0])
         with own_threads(1):
             found = learnt_metric(
-                *rows, shape=self.shape, classifies=classifies,
+                *rows, shape=self.shape, classifies=classifies, schedule=schedule,
                 goes_on=lambda: clock() < deadline,
             )  # fmt: skip
         if self.keeps_variance:
@@ -70,7 +70,9 @@ class Recipe(NamedTuple):
     def fitted(self, template: Any, rows: Sample, X: Any = None) -> Any:
         """A fitted copy of the template. X is the rows as the user gave them, with any names."""
         deadline = clock() + (template.max_time or np.inf)
-        metric = self.lesson.learnt(template, rows, deadline).kernel if self.lesson else None
+        metric = (
+            self.lesson.learnt(template, rows, deadline, THOROUGH).kernel if self.lesson else None
+        )
         model = set_at(template, self.shape, metric, self.point)
         fitted(model, rows.X if X is None else X, *rows[1:])
         if self.sigmoids is not None and model.probability:
