@@ -158,6 +158,7 @@ def _column(
         return Column(name, "unused", "empty") if is_empty else Column(name, "text")
     remedy = f"pass --categorical {name!r} or --ignore {name!r}"
     asked: Kind | None = "category" if kernel == "overlap" else declared
+    values = values if asked else _parsed_if_plain(values, spelling)
     kind = asked or kind_of(values, spelling, remedy, notify)
     if kind == "category":
         read = pd.Series(cells.texts(values, spelling)).replace("", None)
@@ -188,6 +189,15 @@ def _column(
             f"Kept the commonest {MAX_CATEGORIES} of the {different:,} values of {name!r}.{remedy}"
         )
     return Column(name, "category")
+
+
+def _parsed_if_plain(values: pd.Series, spelling: Spelling) -> pd.Series:
+    """So that the kind and the values take one pass. An error must quote `Inf` as it is spelled."""
+    if values.dtype.kind != "O" or isinstance(values.dtype, pd.CategoricalDtype):
+        return values
+    x = cells.plain_numbers(values.to_numpy(object).tolist(), spelling.decimal)
+    is_plain = x is not None and not np.isinf(x).any()
+    return pd.Series(x, values.index, name=values.name) if is_plain else values
 
 
 def _is_prose(values: pd.Series) -> bool:
