@@ -69,7 +69,7 @@ SET_ASIDE = {
 TABLES = DEVELOPED_ON | SET_ASIDE
 LEFT_OUT = {"modeldata/check_times": ["package", "status"]}  # a name, and a second outcome
 TIMES = ("time", "date", "arrival_date")
-SHUFFLES = 40
+SHUFFLES = 120
 
 
 class Run(NamedTuple):

@@ -12,7 +12,16 @@ import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
 from widemargin._runtime.jit import clock
-from widemargin.estimators.search.contest import GAMMA, NAMES, RIDGE, C, Candidate, Contest, Split
+from widemargin.estimators.search.contest import (
+    GAMMA,
+    NAMES,
+    NOT_REFUTED,
+    RIDGE,
+    C,
+    Candidate,
+    Contest,
+    Split,
+)
 from widemargin.estimators.search.recipe import Recipe, Sample
 from widemargin.kernels import Linear
 from widemargin.kernels.metric import SHAPES
@@ -32,7 +41,6 @@ FIRST_ROWS = 4000  # a larger table makes its choices on a sample, and then tune
 ONE_IN, MOST_SPARED = 5, 2000  # the rows that score the choice
 FEWEST = 4  # rows that the sample keeps of each class in each fold
 FIRST_C = {"rbf": 2, "laplacian": 4, "linear": 1}  # in costs at which one row moves a score by 1
-POWER_LEAD = -2  # standard errors: it helps a metric even where the plain kernel gains nothing
 TRIAL_TOL = 1e-2
 MOST_RELEVANT = 100  # columns that the model's facts name
 
@@ -136,7 +144,8 @@ class Selection:
         preparations = self._preparations("power")
         if any(preparation.power for preparation in preparations):
             bent = contest.leader.but(splits=self._splits(preparations, self.sampled))
-            if contest.enter(contest.at(bent, bent.trial.point), POWER_LEAD):
+            # It helps a metric even where the plain kernel gains nothing.
+            if contest.enter(contest.at(bent, bent.trial.point), NOT_REFUTED):
                 self.scale, self.preparations = "power", preparations
 
     def _tuned(self, shape: str, folds: Any) -> Candidate:

@@ -37,7 +37,7 @@ from widemargin.solvers.problem import NotSeparableError
 Array = np.ndarray
 NAMES = {"rbf": "RBF kernel", "laplacian": "Laplacian kernel", "linear": "linear kernel"}
 MOST_STEPS = 6  # in one direction
-NOTICEABLE, CLEAR = 0.3, 1.0  # leads, in standard errors of the difference
+NOTICEABLE, CLEAR, NOT_REFUTED = 0.3, 1.0, -2.0  # leads, in standard errors of the difference
 C, EPSILON, GAMMA, RIDGE = (1, 0, 0), (0, 1, 0), (0, 0, -1), (1, 0, -1)
 
 
@@ -140,25 +140,30 @@ class Contest:
         candidate.tried[point] = trial
         return replace(candidate, models=models, trial=trial)
 
-    def climbed(self, best: Candidate, moves: Sequence[tuple[int, ...]], factor: int) -> Candidate:
-        """Go along each move, or else against it, for as long as that gains."""
+    def climbed(
+        self, best: Candidate, moves: Sequence[tuple[int, ...]], factor: int,
+        lead: float = NOTICEABLE,
+    ) -> Candidate:  # fmt: skip
+        """Go along each move, or else against it, for as long as that gains `lead`."""
         with suppress(OutOfTime):  # the next step will raise it again
             for move in moves:
                 start = best
                 for way in (move, tuple(-step for step in move)):
-                    for found in self._gains(best, way, factor):
+                    for found in self._gains(best, way, factor, lead):
                         best = found
                     if best is not start:
                         break
         return best
 
-    def _gains(self, best: Candidate, way: Sequence[int], factor: int) -> Iterator[Candidate]:
+    def _gains(
+        self, best: Candidate, way: Sequence[int], factor: int, lead: float
+    ) -> Iterator[Candidate]:
         point = best.trial.point
         for step in range(MOST_STEPS):
             point = self._moved(point, way, factor)
             if point in best.tried or not (found := self.at(best, point, best.trial)):
                 return
-            if beats(found.trial, best.trial, NOTICEABLE):
+            if beats(found.trial, best.trial, lead):
                 yield (best := found)
             elif not (way == C and step < 2 and _ties(found, best)):
                 return  # but after a tie, the model may still be a constant
@@ -180,9 +185,10 @@ class Contest:
             metrics, ridges, (least, *_) = zip(*learnt, strict=True)
             start = plain.but(metrics=metrics, lesson=lesson, models=())
             found = self.at(start, self._first_point(plain, float(np.median(ridges))))
+            # The descent has tuned this point on a smooth loss, which a noisy score rarely betters.
+            found = self.climbed(found, (C, GAMMA, EPSILON), 2, CLEAR)
             # A full metric nearly always helps, and more so on all rows than on a fold's.
-            lead = NOTICEABLE if not full else 0 if self.leader.lesson else -CLEAR
-            self.enter(self.climbed(found, (C, GAMMA, EPSILON), 2), lead)
+            self.enter(found, NOTICEABLE if not full else 0 if self.leader.lesson else NOT_REFUTED)
 
     def _learnt(self, lesson: Lesson, splits: Sequence[Split]) -> list[Learnt]:
         with own_threads(self.template.n_jobs) as workers:
