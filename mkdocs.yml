@@ -89,6 +89,7 @@ nav:
       - The search for C and gamma: internals/search.md
       - Learning the metric: internals/metric.md
       - Calibrating probabilities: internals/probabilities.md
+      - Reading a file: internals/reading.md
       - Held-out rows in table models: internals/held-out.md
       - Computing Shapley values: internals/shapley.md
       - How a model is compressed: internals/compression.md
