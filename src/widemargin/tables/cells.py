@@ -115,7 +115,7 @@ def numbers(cells: pd.Series, spelling: Spelling) -> tuple[np.ndarray, np.ndarra
         marks = (mark, "," if mark == "." else ".")
         values, bad = _either(cells, spelling, read_numbers, marks, None if is_settled else doubt)
     markers = [_number(word, mark) for word in spelling.missing]
-    return np.where(np.isin(values, markers), np.nan, values), bad
+    return np.where(np.isin(values, markers), np.nan, values) if markers else values, bad
 
 
 def days(cells: pd.Series, spelling: Spelling) -> tuple[np.ndarray, np.ndarray]:
