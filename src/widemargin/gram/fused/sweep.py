@@ -83,15 +83,16 @@ def gaussian(
     step, decay = lanes(tile), filled(tile, -gamma * LOG2_E)
     for r in range(len(rows)):
         norm, corner = filled(tile, norms[rows[r]]), r * tile.shape[1] - first
-        partial = filled(tile, 0)
-        for c in range(first, last, step):
-            entries = exp2(decay * fma(load(tile, corner + c), -2, norm + load(col_norms, c)))
-            if len(sums):
-                partial = fma(entries, load(coef, c), partial)
-            else:
-                store(tile, corner + c, entries)
-        if len(sums):
+        if len(sums):  # tested inside the loop, this would push the sum out of its registers
+            partial = filled(tile, 0)
+            for c in range(first, last, step):
+                squared = fma(load(tile, corner + c), -2, norm + load(col_norms, c))
+                partial = fma(exp2(decay * squared), load(coef, c), partial)
             sums[r, 0, 0] += total(partial)
+        else:
+            for c in range(first, last, step):
+                squared = fma(load(tile, corner + c), -2, norm + load(col_norms, c))
+                store(tile, corner + c, exp2(decay * squared))
 
 
 @inner
