@@ -22,7 +22,7 @@ from widemargin.solvers.problem import Problems
 
 Array = np.ndarray
 AIM = 0.9  # of `tol`, which leaves room for rounding
-LOW_PRECISION_AIM = 0.6  # and for that of float32, which verification will uncover
+LOW_PRECISION_AIM = 0.5  # and for that of float32, which verification will uncover
 CALL_WORK = 2e7  # about nanoseconds: Ctrl-C and `max_time` are heard between calls
 TASK_VARIABLES = 2000
 WHOLE = 96  # up to this many variables are their own working set
@@ -78,10 +78,10 @@ def solve(
 
 
 def solve_block(
-    K: Array, problem: Problems, g: Array, goal: float, max_steps: int
+    K: Array, problem: Problems, g: Array, goal: float, spent: int, max_steps: int
 ) -> tuple[Array, int]:
-    """New values and the steps taken, for a lone problem whose padded block is K."""
-    b, steps = problem.start.copy(), np.zeros(1, np.int64)
+    """New values and the steps in all, for a lone problem whose padded block is K."""
+    b, steps = problem.start.copy(), np.array([spent], np.int64)
     state = _state(np.arange(len(b)), problem, b, b.copy(), g, np.array([goal]), steps)
     fixed = K, state, problem.cost, problem.power, False, False, False
     scratch = _scratch(K, len(b))
@@ -167,7 +167,7 @@ def _advance(
             most = int(min(allowed, ROUND_STEPS + (1 if whole else STEPS_PER_VARIABLE) * count))
             made = smo(
                 flat if in_place and whole else gathered, chosen[:count], b, g, lower, upper, split,
-                limits, cost, power, aim, most, vectors,
+                limits, cost, power, aim, steps[p], most, vectors,
             )  # fmt: skip
             steps[p], stuck = steps[p] + abs(made), made <= 0
             work += width * (width + abs(made)) + 5 * size

@@ -152,10 +152,8 @@ class Descent:
         K = frozen(square(iterate.gram, problem.samples))
         if len(chosen) == iterate.size and not iterate.gram.in_memory:
             iterate.gram = DenseGram(K, iterate.gram, problem.samples, iterate.gram.workers)
-        allowed = ROUND_STEPS + STEPS_PER_VARIABLE * len(K)
-        allowed = min(allowed, self.budget.max_steps - self.steps)
-        values, steps = solve_block(K, problem, iterate.g[chosen], aim, allowed)
-        self.steps += steps
+        until = min(self.steps + ROUND_STEPS + STEPS_PER_VARIABLE * len(K), self.budget.max_steps)
+        values, self.steps = solve_block(K, problem, iterate.g[chosen], aim, self.steps, until)
         return iterate.move(chosen, values)
 
     def _newton_if_slow(self, iterate: Iterate, violation: float) -> bool:

@@ -24,6 +24,9 @@ Array = np.ndarray
 LARGEST = 2**TAG_BITS  # variables in a working set: the tags can tell no more apart
 BARRED = 1e30  # added to a slope to keep its variable out of a search
 RUNAWAY = 1e6  # times the first violation: the problem has no minimum
+# Going past a pair's own minimum ends the zigzag of an ill-conditioned problem, as in successive
+# over-relaxation. Half of this share is reached after RAMP steps for each free variable.
+OVERSHOOT, RAMP = 0.7, 8
 SNAP = 1e-12  # a step that ends this close to a bound ends on it
 
 
@@ -59,25 +62,27 @@ def best_partner(
 @inner
 def smo(
     K: Array, chosen: Array, b: Array, g: Array, lower: Array, upper: Array, split: int,
-    limits: Array, cost: Array | None, power: float, goal: float, max_steps: int, work: Array,
+    limits: Array, cost: Array | None, power: float, goal: float, taken: int, max_steps: int,
+    work: Array,
 ) -> int:  # fmt: skip
     """Work on the chosen variables until their violation is within `goal`.
 
     K is their square block, flat and padded to whole vectors, and `work` is room for six
-    more rows. Changes b but not g, and returns the steps,
-    negated if the problem shows no minimum. The slopes are g relative to the present violation,
-    so K's precision serves at any scale.
+    more rows. `taken` steps have gone before. Changes b but not g, and returns the steps, negated
+    if the problem shows no minimum. The slopes are g relative to the present violation, so K's
+    precision serves at any scale.
     """
     size, count, groups = len(work) // 6, len(chosen), 1 + (split <= chosen[-1])
     scale = max(limits[0, 0] - limits[0, 1], limits[1, 0] - limits[1, 1])
     resolution, tiny = (1e-6, 1e-20) if K.itemsize == 4 else (1e-14, 1e-60)
     # barred has a row for each group and direction: 2 * group + (0: rise, 1: fall)
     slope, diagonal, barred = work[:size], work[size : 2 * size], work[2 * size :]
+    free = 1
     for t in range(len(work)):
         work[t] = 0 if t < 2 * size else BARRED
     for t in range(count):
         v = chosen[t]
-        group = int(v >= split)
+        group, free = int(v >= split), free + (lower[v] < b[v] < upper[v])
         if limits[group, 0] > limits[group, 1]:
             slope[t] = (g[v] - (limits[group, 0] + limits[group, 1]) / 2) / scale
             barred[2 * group * size + t] = 0 if b[v] < upper[v] else BARRED
@@ -107,7 +112,8 @@ def smo(
             np.float64(K[i * size + i]) + K[j * size + j] - 2.0 * K[i * size + j], flattest
         )
         rise, fall = upper[u] - b[u], b[v] - lower[v]
-        step = min(excess / curvature, rise, fall)
+        overshoot = OVERSHOOT * (taken + steps) / (taken + steps + RAMP * free)
+        step = min((1 + overshoot) * excess / curvature, rise, fall)
         if cost is not None:
             step = pair_step(excess, curvature, step, b[u], cost[u], b[v], cost[v], power)
         higher = upper[u] if rise - step <= SNAP * abs(b[u]) else b[u] + step
@@ -118,6 +124,7 @@ def smo(
                 change = slack_at(value, cost[v], power) - slack_at(b[v], cost[v], power)
                 slope[t] -= change / scale
                 diagonal[t] = K[t * size + t] + stiffness(value, worst * scale, cost[v], power)
+            free += int(lower[v] < value < upper[v]) - int(lower[v] < b[v] < upper[v])
             b[v] = value
             barred[side * size + t] = 0 if value < upper[v] else BARRED
             barred[(side + 1) * size + t] = 0 if value > lower[v] else BARRED
