@@ -20,6 +20,7 @@ STRIP = 160
 TILE_NUMBERS = 2**18
 PACKED_NUMBERS = 2**22
 FLOAT32_RANGE = 1e12
+GOLDEN = (5**0.5 - 1) / 2
 NO_SUMS = np.empty((0, 0, 0))
 
 
@@ -224,6 +225,9 @@ class FusedGram(Gram):
 
     def _matvec(self, cols: np.ndarray, coef: np.ndarray, rows: np.ndarray) -> np.ndarray:
         layout, result = self.formula.layout, np.zeros(len(rows))
+        if self.rounding is not None:  # a run of one sign would swell the sums, and their rounding
+            mixed = (np.arange(len(cols)) * GOLDEN % 1).argsort()
+            cols, coef = cols[mixed], coef[mixed]
         step = 4096 if layout.is_inverted else max(64, PACKED_NUMBERS // max(1, layout.width))
         for start in range(0, len(cols), step):
             columns = Columns(self.formula, self.points, cols[start : start + step])
