@@ -15,7 +15,7 @@ from widemargin._runtime.threads import parallel_map
 from widemargin.gram.dense import WHOLE_ROWS, DenseGram, add_range, gather_square
 from widemargin.solvers import routing
 from widemargin.solvers.budget import Budget
-from widemargin.solvers.dual.selection import choose, extremes
+from widemargin.solvers.dual.selection import LIMITS, choose, extremes
 from widemargin.solvers.dual.slack import slack_at
 from widemargin.solvers.dual.smo import LARGEST, smo
 from widemargin.solvers.problem import Problems
@@ -105,7 +105,7 @@ def _scratch(K: Array, variables: int) -> tuple:
     chosen, places = np.empty((2, size), np.int64)
     sums, widest = np.empty(size + min(len(K), WHOLE_ROWS * size)), min(size, LARGEST)
     block = aligned(widest * (widest + 6), K.dtype)
-    return chosen, places, sums, block, np.empty((2, 3)), K.ravel()
+    return chosen, places, sums, block, np.empty(LIMITS), K.ravel()
 
 
 def _state(rows: Array, problems: Problems, *progress: Array) -> State:
@@ -135,7 +135,7 @@ def _advance(
         while True:
             work += _follow(K, state, cost, power, begin, end, places, sums)
             violation, taken = extremes(*own, limits), steps[p] - spent[p]
-            free, allowed = _free(b, lower, upper, begin, end), float(max_steps - steps[p])
+            free, allowed = int(limits[0, 3] + limits[1, 3]), float(max_steps - steps[p])
             if violation <= goals[p]:
                 allowed = min(allowed, routing.POLISH_WORK / size - taken)
             elif leaves:
@@ -151,7 +151,7 @@ def _advance(
                 new = NEWCOMERS + min(free // 2 + size // 32, 4 * NEWCOMERS)
                 room = min(FREE_AT_FIRST * (1 + taken // (2 * free + 1)), LARGEST - new)
                 room = LARGEST if in_place else room
-                count = choose(*own, limits, free, room, new, taken, chosen)
+                count = choose(*own, limits, room, new, taken, chosen)
             whole = size <= LARGEST and (2 * count > size if in_place else 4 * count > 3 * size)
             count = size if whole else count
             width = -(-count // PADDING) * PADDING
@@ -178,14 +178,6 @@ def _advance(
         if work > CALL_WORK:
             return p + 1
     return last
-
-
-@inner
-def _free(b: Array, lower: Array, upper: Array, begin: int, end: int) -> int:
-    count = 0
-    for t in range(np.uint64(begin), np.uint64(end)):
-        count += (b[t] > lower[t]) & (b[t] < upper[t])
-    return count
 
 
 @inner

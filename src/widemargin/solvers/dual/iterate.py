@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from widemargin.gram.base import Gram
-from widemargin.solvers.dual.selection import extremes, urgencies
+from widemargin.solvers.dual.selection import LIMITS, extremes, urgencies
 from widemargin.solvers.problem import EVERY, Problems
 
 Array = np.ndarray
@@ -32,7 +32,7 @@ class Iterate:
         """`problem` is a lone one. Given its g, its start must be feasible."""
         self.gram, self.problem, self.size = gram, problem, len(problem.samples)
         self.b = problem.feasible_start() if g is None else problem.start.copy()
-        self.limits = np.empty((2, 3))
+        self.limits = np.empty(LIMITS)
         self._parent: Iterate | None = None
         self._origin: tuple[Array | float, Array] = (0.0, problem.target)  # a b, and t - Kb there
         self._largest_sum = np.abs(problem.start).sum()
@@ -158,7 +158,7 @@ class Iterate:
     def _may_decide(self, doubt: Array) -> Array:
         """Which variables could hold their group's extreme, if each g is off by `doubt`."""
         b, g, lower, upper, split = self.state
-        sure, rises, falls = np.empty((2, 3)), b < upper, b > lower
+        sure, rises, falls = np.empty(LIMITS), b < upper, b > lower
         least, most = g - doubt, g + doubt
         extremes(b, least, lower, upper, split, sure)
         tops = sure[:, 0].copy()

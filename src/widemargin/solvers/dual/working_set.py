@@ -10,7 +10,8 @@ Array = np.ndarray
 
 WHOLE = 1280  # a problem up to this size may be its own working set
 WHOLE_AT_FIRST = 384  # plus four times the support vectors, which predict the entries needed
-NEWCOMERS = 256
+NEWCOMERS = 320
+PROBE = 256
 SUBSAMPLE = 1 / 3
 SUBSAMPLE_FROM = 1000
 NEAR_SHARE = 0.3  # for each variable that needs work, this many near ones stay active
@@ -40,7 +41,7 @@ def probe(iterate: Iterate) -> Array:
     """A few variables, evenly spread over those that can rise and over the others."""
     rises = iterate.problem.upper > 0
     sides = (side.nonzero()[0] for side in (rises, ~rises))
-    return np.sort(np.concatenate([side[:: 1 + 2 * len(side) // NEWCOMERS] for side in sides]))
+    return np.sort(np.concatenate([side[:: 1 + 2 * len(side) // PROBE] for side in sides]))
 
 
 def subsample(iterate: Iterate) -> Array:
@@ -67,6 +68,6 @@ def active(iterate: Iterate) -> Array | None:
 
 def block(iterate: Iterate, seed: int) -> Array:
     """The free variables and the worst violators. Follows `iterate.violation`."""
-    free, chosen = len(iterate.free()), np.empty(iterate.size + 1, np.int64)
-    new = min(max(NEWCOMERS, free // 2, iterate.support_size // 8), LARGEST // 4)
-    return chosen[: choose(*iterate.state, iterate.limits, free, LARGEST - new, new, seed, chosen)]
+    (free, support), chosen = iterate.limits[:, 3:].sum(0), np.empty(iterate.size + 1, np.int64)
+    new = int(min(max(NEWCOMERS, free // 2, support // 8), LARGEST // 4))
+    return chosen[: choose(*iterate.state, iterate.limits, LARGEST - new, new, seed, chosen)]
