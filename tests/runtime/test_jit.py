@@ -1,6 +1,7 @@
 """A small compiled package is imported afresh, as each new process would import it."""
 
 import errno
+import gc
 import importlib
 import runpy
 import sys
@@ -117,3 +118,15 @@ def test_a_disabled_compiler_is_named(monkeypatch):
     monkeypatch.setattr(numba.config, "DISABLE_JIT", 1)
     with pytest.raises(ImportError, match="NUMBA_DISABLE_JIT"):
         runpy.run_path(jit.__file__)
+
+
+@pytest.mark.parametrize("collects", [True, False])
+def test_compiling_leaves_the_garbage_collector_as_it_was(collects):
+    (gc.enable if collects else gc.disable)()
+    try:
+        assert numba.njit(lambda: 1)() == 1
+        with pytest.raises(numba.TypingError):
+            numba.njit(lambda: object())()
+        assert gc.isenabled() == collects
+    finally:
+        gc.enable()

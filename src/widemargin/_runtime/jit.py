@@ -1,5 +1,6 @@
 """The one decorator for compiled functions."""
 
+import gc
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -19,21 +20,29 @@ if config.DISABLE_JIT:
 
 
 class _Clock(event.Listener):
-    """Seconds, on a clock that stands still while Numba compiles or loads code."""
+    """Seconds, on a clock that stands still while Numba compiles or loads code.
+
+    So does the garbage collector, which would take a tenth of that time.
+    """
 
     def __init__(self) -> None:
         self.starts: list[float] = []  # one for each thread that holds or awaits the compiler
-        self.lost = 0.0
+        self.lost, self.collects = 0.0, False
 
     def __call__(self) -> float:
         return min([time.monotonic(), *self.starts]) - self.lost
 
     def on_start(self, _: object) -> None:
         self.starts.append(time.monotonic())
+        self.collects |= gc.isenabled()
+        gc.disable()
 
     def on_end(self, _: object) -> None:
         if len(self.starts) == 1:  # before it runs again, so that no thread sees it leap ahead
             self.lost += time.monotonic() - self.starts[0]
+            if self.collects:
+                self.collects = False
+                gc.enable()
         self.starts.pop()
 
 
