@@ -13,6 +13,7 @@ MOST_ROUNDING = 0.01  # of the largest kernel value: with more rounding, float32
 WORTH_CACHING = 3.0  # nanoseconds an entry
 STRIP, STRIP_LENGTH = 192, 4096
 DIAGONAL_TILE = 64
+GOLDEN = (5**0.5 - 1) / 2
 
 
 class Gram(ABC):
@@ -116,6 +117,11 @@ class Basis(ABC):
     def low_precision_sums(self, X: Rows) -> tuple[np.ndarray, np.ndarray] | None:
         """Where it is faster: `sums` in float32, and each row's bound on an entry's error."""
         return None
+
+
+def lots(numbers: np.ndarray) -> np.ndarray:
+    """A lot between 0 and 1 for each number, spread evenly over any regular set of them."""
+    return np.modf(numbers * GOLDEN)[0]
 
 
 def check_magnitude(largest: float) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from widemargin._runtime.simd import PADDING, VECTOR_BYTES, aligned
 from widemargin._runtime.threads import in_ranges
-from widemargin.gram.base import MOST_ROUNDING, Basis, Gram, check_magnitude
+from widemargin.gram.base import MOST_ROUNDING, Basis, Gram, check_magnitude, lots
 from widemargin.gram.fused.far import ROUNDINGS_ALLOWED, far_rows
 from widemargin.gram.fused.layout import Layout, Points
 from widemargin.gram.fused.products import REGISTER_PANELS, REGISTER_ROWS, pack_index, pack_panels
@@ -20,7 +20,6 @@ STRIP = 160
 TILE_NUMBERS = 2**18
 PACKED_NUMBERS = 2**22
 FLOAT32_RANGE = 1e12
-GOLDEN = (5**0.5 - 1) / 2
 NO_SUMS = np.empty((0, 0, 0))
 
 
@@ -226,7 +225,7 @@ class FusedGram(Gram):
     def _matvec(self, cols: np.ndarray, coef: np.ndarray, rows: np.ndarray) -> np.ndarray:
         layout, result = self.formula.layout, np.zeros(len(rows))
         if self.rounding is not None:  # a run of one sign would swell the sums, and their rounding
-            mixed = (np.arange(len(cols)) * GOLDEN % 1).argsort()
+            mixed = lots(np.arange(len(cols))).argsort()
             cols, coef = cols[mixed], coef[mixed]
         step = 4096 if layout.is_inverted else max(64, PACKED_NUMBERS // max(1, layout.width))
         for start in range(0, len(cols), step):

@@ -151,7 +151,7 @@ def _advance(
                 new = NEWCOMERS + min(free // 2 + size // 32, 4 * NEWCOMERS)
                 room = min(FREE_AT_FIRST * (1 + taken // (2 * free + 1)), LARGEST - new)
                 room = LARGEST if in_place else room
-                count = choose(*own, limits, room, new, taken, chosen)
+                count = choose(*own, limits, room, new, taken, sums, chosen)
             whole = size <= LARGEST and (2 * count > size if in_place else 4 * count > 3 * size)
             count = size if whole else count
             width = -(-count // PADDING) * PADDING

@@ -12,10 +12,11 @@ from typing import Any
 
 import numpy as np
 
+from widemargin.gram.base import lots
 from widemargin.gram.remote import RemoteGram
 from widemargin.solvers.dual import working_set
 from widemargin.solvers.dual.iterate import Iterate, Totals
-from widemargin.solvers.dual.selection import GOLDEN, extremes
+from widemargin.solvers.dual.selection import extremes
 
 Array = np.ndarray
 Shard = tuple[Any, Any, Any, Any]  # for each variable: g, its bars, its lot, the place of its row
@@ -50,7 +51,7 @@ class RemoteIterate(Iterate):
         self.shards = []
         for own in self.members:
             own_places = np.unique(places[own], return_inverse=True)[1]
-            arrays = self.g[own], self._bars(own), _lots(own), own_places
+            arrays = self.g[own], self._bars(own), lots(own), own_places
             self.shards.append(sites.call(_shard, *arrays))
         self.random = np.random.default_rng(0)
         home.violation()
@@ -107,7 +108,7 @@ class RemoteIterate(Iterate):
                 self.g[own[at]] = g
                 reported.append(own[at])
         some = np.unique(np.concatenate(reported))
-        merged = self.g[some], self._bars(some), _lots(some), None
+        merged = self.g[some], self._bars(some), lots(some), None
         best = _leaders(merged, self._split(some), count, *draw)
         self.shortlist = np.unique(np.concatenate([kept, *(some[at] for at in best)]))
 
@@ -126,11 +127,6 @@ class RemoteIterate(Iterate):
             yield own, np.searchsorted(members, variables[own])
 
 
-def _lots(variables: Array) -> Array:
-    """A number between 0 and 1 for each variable, spread evenly over any regular set of them."""
-    return variables * GOLDEN % 1
-
-
 def _shard(*arrays: Any) -> tuple:
     return arrays
 
@@ -140,11 +136,11 @@ def _gradient(shard: Shard) -> Any:
 
 
 def _moved(shard: Shard, fitted: Any, at: Any, slack: Any, new_bars: Any) -> Shard:
-    g, bars, lots, places = shard
+    g, bars, drawn, places = shard
     g, bars = g - fitted[places], bars + 0  # copies
     g[at] -= slack
     bars[:, at] = new_bars
-    return g, bars, lots, places
+    return g, bars, drawn, places
 
 
 def _report(shard: Shard, kept: Any, *choice: Any) -> tuple:
@@ -159,12 +155,12 @@ def _leaders(
 
     The worst alone would be a poor choice. They lie close together, so a few moves mend them all.
     """
-    g, bars, lots, _ = shard
+    g, bars, lot, _ = shard
     for group, intercept in zip((slice(0, split), slice(split, len(g))), intercepts, strict=True):
         for sign, bar in zip((1, -1), bars, strict=True):
             if size := group.stop - group.start:
                 urge = sign * (g[group] - intercept) - bar[group]
-                drawn = urge.clip(max=0) + (urge > 0) * ((lots[group] + luck) % 1)
+                drawn = urge.clip(max=0) + (urge > 0) * ((lot[group] + luck) % 1)
                 worst = 1 + int(WORST_SHARE * count)
                 for score, wanted in ((urge, worst), (drawn, max(1, count - worst))):
                     at = _largest(score, min(wanted, size))

@@ -5,12 +5,19 @@ import numpy as np
 from widemargin._runtime.jit import compiled, inner
 
 Array = np.ndarray
-GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly between 0 and 1
 LIMITS = 2, 5  # the shape of what `extremes` finds
+BISECTIONS = 30
+INFINITY = int(np.float64(np.inf).view(np.int64))
 NEAR = 0.1  # of the violation: a variable this close to violating may join a working set
 
 
-@compiled(allocates=False)
+@inner
+def _ordered(bits: int) -> int:
+    """Between a float's bits and an integer of the same rank, whose maximum LLVM vectorises."""
+    return bits ^ ((bits >> 63) & (2**63 - 1))
+
+
+@compiled(reorder=True, allocates=False)
 def extremes(b: Array, g: Array, lower: Array, upper: Array, split: int, out: Array) -> float:
     """The KKT violation. For each group, `out` gets three values of g and two counts.
 
@@ -20,16 +27,16 @@ def extremes(b: Array, g: Array, lower: Array, upper: Array, split: int, out: Ar
     """
     for group in range(2):
         first, last = (0, split) if group == 0 else (split, len(b))
-        top, bottom, free, support, total = -np.inf, np.inf, 0, 0, 0.0
+        highest, lowest, free, support, total = ~INFINITY, INFINITY, 0, 0, 0.0
         for t in range(np.uint64(first), np.uint64(last)):
             rises, falls = b[t] < upper[t], b[t] > lower[t]
-            # Whether a variable sits on a bound is unpredictable; whether it sets a record is not.
-            if rises & (g[t] > top):
-                top = g[t]
-            if falls & (g[t] < bottom):
-                bottom = g[t]
-            free, total = free + (rises & falls), total + (rises & falls) * g[t]
+            up, down = g[t] if rises else -np.inf, g[t] if falls else np.inf
+            highest = max(highest, _ordered(np.float64(up).view(np.int64)))
+            lowest = min(lowest, _ordered(np.float64(down).view(np.int64)))
+            free, total = free + (rises & falls), total + (up if up == down else 0.0)
             support += b[t] != 0
+        top = np.int64(_ordered(highest)).view(np.float64)
+        bottom = np.int64(_ordered(lowest)).view(np.float64)
         middle = top if bottom == np.inf else bottom if top == -np.inf else (top + bottom) / 2
         out[group, 0], out[group, 1], out[group, 2] = top, bottom, total / free if free else middle
         out[group, 3], out[group, 4] = free, support
@@ -57,10 +64,10 @@ def urgencies(
     return count
 
 
-@compiled()
+@compiled(allocates=False)
 def choose(
     b: Array, g: Array, lower: Array, upper: Array, split: int, limits: Array, most_free: int,
-    newcomers: int, seed: int, out: Array,
+    newcomers: int, seed: int, scores: Array, out: Array,
 ) -> int:  # fmt: skip
     """Write a working set to `out` in ascending order, and return its size. Follows `extremes`.
 
@@ -68,66 +75,56 @@ def choose(
     the worst lie close together, so a few moves mend them all. So too many free ones are drawn by
     lot, and luck counts among the violators too, the more as support vectors end on their bounds.
     """
-    groups, size = 1 + (split < len(b)), len(b)
+    sides, size = 2 + 2 * (split < len(b)), len(b)
     near = NEAR * max(limits[0, 0] - limits[0, 1], limits[1, 0] - limits[1, 1])
     free, support = limits[0, 3] + limits[1, 3], limits[0, 4] + limits[1, 4]
-    merit = ((free + 1) / (max(support - free, 0) + 1)) ** 2
-    room, odds, lot = newcomers // (2 * groups), most_free / max(free, 1), seed * GOLDEN % 1
-    scores, members = np.empty((2, room + 1)), np.empty((2, room + 1), np.int64)
-    marked, counts, to_beat = np.empty(size, np.bool_), members[:, room], scores[:, room]
-    for group in range(groups):
-        first, last = (0, split) if group == 0 else (split, size)
-        top, bottom, intercept = limits[group, 0], limits[group, 1], limits[group, 2]
-        counts[0] = counts[1] = 0
-        to_beat[0], to_beat[1] = intercept - top - near, bottom - near - intercept
+    chance = ((support - free + 1) / (free + 1)) ** 2
+    for t in range(size):  # for now, `out` marks the members
+        is_free = (b[t] < upper[t]) & (b[t] > lower[t])
+        scores[t], out[t] = _lot(seed + t) if is_free else -np.inf, 0
+    _mark_best(scores[:size], -0.5, 1.0, most_free, out)
+    for side in range(sides):
+        group, falls = side // 2, side % 2
+        first, last = (split, size) if group else (0, split)
+        worst, intercept, sign = limits[group, falls], limits[group, 2], 1.0 - 2 * falls
+        bound = (upper, lower)[falls]
         for t in range(np.uint64(first), np.uint64(last)):
-            rises, falls, marked[t] = b[t] < upper[t], b[t] > lower[t], False
-            if rises & falls:
-                lot += GOLDEN - (lot + GOLDEN >= 1)
-                if lot < odds and most_free:
-                    marked[t], most_free = True, most_free - 1
-                    continue
-            side = np.int64(rises & (~falls | (g[t] > intercept)))
-            score, draw = (2 * side - 1) * (g[t] - intercept), (np.int64(t) + seed) * GOLDEN
-            luck = (draw - np.floor(draw)) * ((g[t] != top) & (g[t] != bottom))
-            score = min(score, 0.0) + max(score, 0.0) * merit / (merit + luck)
-            if (rises | falls) & (score > to_beat[side]):
-                if counts[side] < room:
-                    _push(scores[side], members[side], counts[side], score, t)
-                    counts[side] += 1
-                else:
-                    _replace_least(scores[side], members[side], room, score, t)
-                if counts[side] == room:
-                    to_beat[side] = scores[side, 0]
-        for heap in range(2):
-            for k in range(counts[heap]):
-                marked[members[heap, k]] = True
+            pull, luck = sign * (g[t] - intercept), _lot(seed - np.int64(t)) * (g[t] != worst)
+            score = pull / (1 + chance * luck if pull > 0 else 1.0)
+            scores[t] = score if (b[t] != bound[t]) & (out[t] == 0) else -np.inf
+        low, high = sign * (limits[group, 1 - falls] - intercept) - near, sign * (worst - intercept)
+        _mark_best(scores[first:last], low, high, newcomers // sides, out[first:last])
     count = 0
     for t in range(size):
-        out[count] = t
-        count += marked[t]
+        member, out[np.uint64(count)] = out[t], t
+        count += member
     return count
 
 
 @inner
-def _push(scores: Array, members: Array, size: int, score: float, member: int) -> None:
-    """Add a member to a binary min-heap of this size."""
-    at = size
-    while at and scores[(at - 1) // 2] > score:
-        parent = (at - 1) // 2
-        scores[at], members[at], at = scores[parent], members[parent], parent
-    scores[at], members[at] = score, member
+def _mark_best(scores: Array, low: float, high: float, room: int, marks: Array) -> None:
+    """Nearly fill the room with the best scores above `low`, by bisection. None exceeds `high`."""
+    middle, spare = low, room
+    for _ in range(BISECTIONS):
+        left = room
+        for t in range(len(scores)):
+            left -= scores[t] > middle
+        if left < 0:
+            low = middle
+        else:
+            high, spare = middle, left
+        if high <= low or 16 * spare < room:
+            break
+        middle = (low + high) / 2
+    else:  # too many are equal
+        for t in range(len(scores)):
+            if low < scores[t] <= high and spare:
+                marks[t], spare = 1, spare - 1
+    for t in range(len(scores)):
+        marks[t] |= scores[t] > high
 
 
 @inner
-def _replace_least(scores: Array, members: Array, size: int, score: float, member: int) -> None:
-    """Put a member at the heap's root, and sift it down."""
-    at = 0
-    while 2 * at + 1 < size:
-        left = 2 * at + 1
-        child = left + int(scores[min(left + 1, size - 1)] < scores[left])
-        if scores[child] >= score:
-            break
-        scores[at], members[at] = scores[child], members[child]
-        at = child
-    scores[at], members[at] = score, member
+def _lot(number: int) -> float:
+    """Between 0 and 1, and spread evenly over any regular set of numbers."""
+    return np.int32(number * 0x9E3779B9) / 2**32 + 0.5

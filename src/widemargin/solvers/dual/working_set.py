@@ -68,6 +68,7 @@ def active(iterate: Iterate) -> Array | None:
 
 def block(iterate: Iterate, seed: int) -> Array:
     """The free variables and the worst violators. Follows `iterate.violation`."""
-    (free, support), chosen = iterate.limits[:, 3:].sum(0), np.empty(iterate.size + 1, np.int64)
+    (free, support), chosen = iterate.limits[:, 3:].sum(0), np.empty(iterate.size, np.int64)
     new = int(min(max(NEWCOMERS, free // 2, support // 8), LARGEST // 4))
-    return chosen[: choose(*iterate.state, iterate.limits, LARGEST - new, new, seed, chosen)]
+    room = LARGEST - new, new, seed, np.empty(iterate.size), chosen
+    return chosen[: choose(*iterate.state, iterate.limits, *room)]
