@@ -102,10 +102,7 @@ class Formula:
 class Columns:
     """Some rows packed as the columns of the sweep's tiles, padded to whole vectors."""
 
-    def __init__(
-        self, formula: Formula, points: Points, cols: np.ndarray, tall: bool = False
-    ) -> None:
-        """`tall` tiles write a transposed block in longer runs, which memory takes faster."""
+    def __init__(self, formula: Formula, points: Points, cols: np.ndarray) -> None:
         layout, (values, indices, starts, norms, width, unit, far) = formula.layout, points
         self.formula, self.count, self.dtype = formula, len(cols), values.dtype
         self.entry_cost = formula.entry_cost * values.itemsize / (8 if unit else 4)
@@ -123,7 +120,7 @@ class Columns:
         else:
             packed = pack_panels(values, indices, starts, width, cols, self.size), None
             fitting = BAND_BYTES // max(1, width * values.itemsize)
-            height, band = HEIGHT * (1 + 4 * tall), max(step, min(BAND, fitting) // step * step)
+            height, band = HEIGHT, max(step, min(BAND, fitting) // step * step)
         self.packed, self.far = (*packed, padded_norms, height, band), None
         if far is not None:
             reach = np.concatenate([far.reach[cols], np.full(self.size - len(cols), -np.inf)])
@@ -196,7 +193,7 @@ class FusedGram(Gram):
         return columns.entries(self.points, streamed, transposed, self.workers)
 
     def fill(self, K: np.ndarray, rows: np.ndarray, cols: np.ndarray) -> None:
-        columns = Columns(self.formula, self.points, cols, True)
+        columns = Columns(self.formula, self.points, cols)
         left = 0 if rows is cols else len(rows)
         columns.write(self.points, rows, self.workers, STRAIGHT | TRANSPOSED, left, K)
 

@@ -138,8 +138,9 @@ def sweep(
     known, one_sum = differences or far is not None, not ways and len(coef) == len(edges) - 1 == 1
     for start in range(0, len(col_norms), band):
         last = min(start + band, len(col_norms))
-        for top in range(begin, min(end, last) if upper else end, height):
-            some = rows[top : min(top + height, end)]
+        bottom = min(end, last) if upper else end
+        for top in range(begin, bottom, height):
+            some = rows[top : min(top + height, bottom)]
             first = max(start, top // step * step) if upper and index is None else start
             if index is not None:
                 inverted_products(values, indices, starts, some, packed, index, quantity)
