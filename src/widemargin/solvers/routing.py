@@ -22,7 +22,8 @@ LINEAR_WORK = 1e7  # steps times variables that the linear solvers cost (everyda
 # When the linear solvers' descent is seen to crawl. The unit is a visit to a row.
 LINEAR_NEWTON_STEPS = {1: 25, 2: 8}  # by the loss's power (linear: a9a, cod-rna, coats)
 LINEAR_NEWTON_CALL = 2e5  # nanoseconds of Python in each of them (everyday: iris, diabetes)
-FEWEST_PASSES, MOST_PASSES = 50, 1000  # that descent ever needs, and gets (linear: a9a, 20news)
+FEWEST_PASSES = {1: 50, 2: 25}  # that descent ever needs (linear: cod-rna; everyday: digits)
+MOST_PASSES = 1000  # that it gets (linear: 20news)
 
 # Going far past `tol`, so that weights equal repeated rows to many digits.
 POLISH_ROWS = 256  # a fit of so few rows takes less time than its set-up (everyday: iris, wine),

@@ -19,12 +19,12 @@ from widemargin.solvers.linear.descent import (
     ROUND_GAIN,
     ROUND_PASSES,
     ROUND_SWEEPS,
-    shuffle,
 )
 from widemargin.solvers.linear.matrix import Matrix, Packed, add_row, dot_row
 from widemargin.solvers.linear.newton import newton
 from widemargin.solvers.linear.pace import Pace
 from widemargin.solvers.linear.penalty import Penalty
+from widemargin.solvers.linear.schedule import schedule
 from widemargin.solvers.linear.sums import (
     TIGHTENING,
     WIDEST_HESSIAN,
@@ -212,13 +212,14 @@ def _sweeps(
     """As `descent._sweeps`, with the classes in play packed to the front of each row's vectors."""
     codes, cost, squared_norms = rows
     excess, best, totals = np.empty(len(W)), np.empty(len(W)), np.zeros(len(W))
-    classes, state, visits = np.empty(len(W), np.int64), np.uint64(seed), 0
+    classes, visits = np.empty(len(W), np.int64), 0
+    order, gains = np.empty(2 * len(active), np.int64), np.zeros(len(share))
     for i in range(len(share)):
         for c in range(len(W)):
             totals[c] += cost[i] * share[i, c]
-    for _ in range(ROUND_SWEEPS):
-        state, slackness = shuffle(active, state), 0.0
-        for i in active:
+    for sweep in range(ROUND_SWEEPS):
+        length, slackness = schedule(active, gains, order, seed * ROUND_SWEEPS + sweep), 0.0
+        for i in order[:length]:
             count, own, worst = np.int64(0), np.int64(0), -np.inf
             for c in range(len(W)):
                 if in_play[i, c] or c == codes[i]:
@@ -234,11 +235,12 @@ def _sweeps(
                 change = cost[i] * (best[k] - share[i, classes[k]])
                 if change != 0:
                     add_row(X, i, -change, W[classes[k]])
+                    gains[i] += change * (best[k] - share[i, classes[k]]) * curvature
                     share[i, classes[k]] = best[k]
                     totals[classes[k]] += change
         for c in range(len(W)):
             W[c, -1] -= constant * totals[c]
-        visits += len(active)
+        visits += length
         if slackness <= enough or visits + len(active) > most:
             break
     return visits

@@ -6,12 +6,13 @@ A free intercept enters as a penalised one whose centre follows it (the method o
 
 import numpy as np
 
-from widemargin._runtime.jit import compiled, inner
+from widemargin._runtime.jit import compiled
 from widemargin._runtime.simd import prefetch
 from widemargin.solvers.linear.loss import Loss, response, row_totals
 from widemargin.solvers.linear.matrix import Matrix, Packed, add_row, dot_row, prefetch_row
 from widemargin.solvers.linear.pace import Pace
 from widemargin.solvers.linear.penalty import Penalty
+from widemargin.solvers.linear.schedule import schedule
 from widemargin.solvers.linear.watch import Point, Watch
 
 Array = np.ndarray
@@ -47,16 +48,6 @@ def dual_descent(
         pace.visits += 2 * count + spent + LEAST_VISITS / 4
 
 
-@inner
-def shuffle(order: Array, state: np.uint64) -> np.uint64:
-    """Fisher and Yates's, on a linear congruential generator whose state is passed along."""
-    for k in range(len(order) - 1, 0, -1):
-        state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-        other = (state >> np.uint64(32)) * np.uint64(k + 1) >> np.uint64(32)
-        order[k], order[other] = order[other], order[k]
-    return state
-
-
 @compiled(reorder=True)
 def _assess(
     X: Packed, rows: tuple, power: int, constant: float, u: Array, w: Array, active: Array,
@@ -89,7 +80,7 @@ def _assess(
     return size
 
 
-@compiled(reorder=True, allocates=False)
+@compiled(reorder=True)
 def _sweeps(
     X: Packed, rows: tuple, power: int, constant: float, u: Array, w: Array, pull: float,
     active: Array, enough: float, most: int, seed: int,
@@ -100,15 +91,15 @@ def _sweeps(
     """
     low, high, cost, squared_norms = rows
     own = 0.5 if power == 2 else 1e-100  # the loss's curvature in u; a row may be all zeros
-    limit, state, total, visits = 1.0 if power == 1 else np.inf, np.uint64(seed), 0.0, 0
-    size = len(active)
+    limit, size, total, visits = 1.0 if power == 1 else np.inf, len(active), 0.0, 0
+    order, gains = np.empty(2 * size, np.int64), np.zeros(len(u))
     for i in range(len(u)):
         total += cost[i] * u[i]
-    for _ in range(ROUND_SWEEPS):
-        state, slackness, kept = shuffle(active[:size], state), 0.0, 0
-        for place, i in enumerate(active[:size]):
-            prefetch_row(X, active[min(place + 2, size - 1)])
-            later = active[min(place + 6, size - 1)]  # where a row starts must be known first
+    for sweep in range(ROUND_SWEEPS):
+        length, slackness = schedule(active[:size], gains, order, seed * ROUND_SWEEPS + sweep), 0.0
+        for place, i in enumerate(order[:length]):
+            prefetch_row(X, order[min(place + 2, length - 1)])
+            later = order[min(place + 6, length - 1)]  # where a row starts must be known first
             prefetch(X[2], later)
             prefetch(u, later)
             for numbers in (low, high, cost, squared_norms):
@@ -120,17 +111,20 @@ def _sweeps(
             best = response(
                 below, above, u[i] * (shared / (shared + own)), 1 / (shared + own), limit
             )
-            active[kept] = i  # one that rests on a bound waits for the next round
-            kept += (best != u[i]) | (0 < abs(best) < limit)
             if best != u[i]:
-                change, u[i] = cost[i] * (best - u[i]), best
+                change = cost[i] * (best - u[i])
+                gains[i], u[i] = gains[i] + change * (best - u[i]) * (shared + own), best
                 add_row(X, i, change, w)
                 total += change
                 if pull:
                     w[-1] += change * pull / constant
         if constant:
             w[-1] += total * (constant + pull / constant)
-        visits, size = visits + size, kept
+        kept = 0
+        for i in active[:size]:  # one that rests on a bound waits for the next round
+            active[kept] = i
+            kept += (gains[i] > 0) | (0 < abs(u[i]) < limit)
+        visits, size = visits + length, kept
         if slackness <= enough or visits + size > most:
             break
     return visits

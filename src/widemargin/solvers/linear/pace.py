@@ -19,7 +19,7 @@ class Pace:
         hessian = count * outputs * (product * per_row) ** 2 / 40 + (outputs * width) ** 3 / 50
         step = 1.5 * count * outputs + (routing.LINEAR_NEWTON_CALL * outputs + hessian) / visit
         newton = routing.LINEAR_NEWTON_STEPS[power] * step
-        self.worth_starting = newton >= routing.FEWEST_PASSES * count
+        self.worth_starting = newton >= routing.FEWEST_PASSES[power] * count
         # On very wide rows, Newton's method factorises nothing.
         self.newton = min(newton, routing.MOST_PASSES * max(count, 1000))
         self.visits = 0.0
