@@ -74,7 +74,7 @@ class Validation:
         """Score each line of points, which differ only in an ascending C, until it has enough."""
 
         def walk(line: Sequence[Point]) -> tuple[Point, list[dict]]:
-            paths, trials = [self._path(part, line[0], threads) for part in self.parts], []
+            paths, trials = self._paths(line[0], threads), []
             for point in line:
                 trials.append(self._trial(paths, point, self.screen(point)))
                 if best(trials).point == point:
@@ -93,10 +93,16 @@ class Validation:
     def finish(self) -> None:
         """Solve the leader to `tol`, until the point that leads is one that has been."""
         while (point := best(self.trials.values()).point) in self.screened:
-            paths = [self._path(part, point, 1) for part in self.parts]
-            for path, found in zip(paths, self.solutions.pop(point, []), strict=False):
-                path.C, path.found = point.C, found
-            self._trial(paths, point, 0.0)
+            self._trial(self._paths(point, 1), point, 0.0)
+
+    def _paths(self, point: Point, sharers: int) -> list[Path]:
+        """One for each part. They start from the leader, if at most a rise of C lies between."""
+        paths = [self._path(part, point, sharers) for part in self.parts]
+        for leader, solutions in self.solutions.items():
+            if leader == point._replace(C=min(leader.C, point.C)):
+                for path, found in zip(paths, solutions, strict=False):
+                    path.C, path.found = leader.C, dict(found)
+        return paths
 
     def _path(self, part: Task, point: Point, sharers: int) -> Path:
         """Its threads are the pool's, so that it gains the others' as they finish."""
