@@ -70,3 +70,20 @@ def test_a_fit_on_a_grid_is_optimal_and_predicts_as_its_scores_say():
     g = y - gaussian(X, X, 1e-3) @ b
     assert g[b < np.maximum(y, 0)].max() - g[b > np.minimum(y, 0)].min() <= model.tol
     assert (model.predict(X) == np.sign(y - g + model.intercept_)).all()
+
+
+@given(
+    st.sampled_from([1, 1 / 255, 0.1, 30]),
+    st.sampled_from([0, -0.5, 1000, 1e7]),
+    st.sampled_from([np.float32, np.float64]),
+    st.sampled_from([1, 1e4]),
+)
+def test_float64_entries_on_a_grid_keep_every_digit(unit, origin, stored, narrowness):
+    X, rows = (unit * (pixels(150) + origin)).astype(stored).astype(float), np.arange(150)
+    X[1], coef = X[0] + unit * np.eye(65)[0], np.cos(rows)
+    gamma = narrowness / X.var() / 65
+    gram, K = bind(RBF(gamma), X).exact, gaussian(X, X, gamma)
+    assert np.abs(gram.block(rows, rows) - K).max() < 1e-13
+    assert np.abs(gram.matvec(rows, coef, rows) - K @ coef).max() < 1e-12
+    if origin == 0 and narrowness == 1:
+        assert (gram.points.unit is not None) == (stored is np.float64 or unit >= 1)

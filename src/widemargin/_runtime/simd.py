@@ -229,13 +229,19 @@ def paired_fma(_: Any, vector: Any, number: Any, sums: Any) -> Any:
 
 
 @intrinsic
-def from_integers(_: Any, sums: Any) -> Any:
-    """The floats nearest to the sums of `paired_fma`."""
+def store_sums(_: Any, array: Any, offset: Any, sums: Any, unit: Any) -> Any:
+    """`store`, or with a `unit`, store the sums of `paired_fma` times its square."""
 
-    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        return builder.sitofp(builder.bitcast(args[0], sums.integers), sums.floats)
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
+        values, floats = args[2], ir.VectorType(context.get_value_type(array.dtype), sums.lanes)
+        if unit != types.none:
+            area = context.cast(builder, builder.fmul(args[3], args[3]), unit, array.dtype)
+            counts = builder.sitofp(builder.bitcast(values, sums.integers), floats)
+            values = builder.fmul(counts, _spread(builder, area, sums.lanes))
+        address = builder.bitcast(_address(context, builder, array, *args[:2]), floats.as_pointer())
+        builder.store(values, address, align=4)
 
-    return sums(sums), emit
+    return types.void(array, types.intp, sums, unit), emit
 
 
 @intrinsic

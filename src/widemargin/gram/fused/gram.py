@@ -104,7 +104,7 @@ class Columns:
 
     def __init__(self, formula: Formula, points: Points, cols: np.ndarray) -> None:
         layout, (values, indices, starts, norms, width, unit, far) = formula.layout, points
-        self.formula, self.count, self.dtype = formula, len(cols), values.dtype
+        self.formula, self.count, self.dtype = formula, len(cols), norms.dtype
         self.entry_cost = formula.entry_cost * values.itemsize / (8 if unit else 4)
         step = VECTOR_BYTES // values.itemsize
         if layout.is_sparse:
@@ -164,12 +164,18 @@ class Columns:
 
 
 class FusedGram(Gram):
-    def __init__(self, formula: Formula, X: Rows, workers: int, *, low_precision: bool) -> None:
+    def __init__(
+        self, formula: Formula, X: Rows, workers: int, *, low_precision: bool,
+        on_grid: Points | None = None,
+    ) -> None:  # fmt: skip
         self.formula, self.X, self.workers, self.size = formula, X, workers, X.shape[0]
         self.entry_cost = formula.entry_cost
         # An inverted index is as fast in float64, and then leaves nothing to correct.
         if low_precision and not formula.layout.is_inverted:
-            self.points = formula.grid_points(X, workers) or formula.points(X, np.float32, workers)
+            self.on_grid = on_grid = formula.grid_points(X, workers)
+            self.points = (
+                on_grid.in_float32() if on_grid else formula.points(X, np.float32, workers)
+            )
             norm = float(self.points.norms.max())
             if formula.fits_float32(norm):
                 rounding = formula.rounding(self.points.norms, norm, whole=_is_whole(self.points))
@@ -177,14 +183,19 @@ class FusedGram(Gram):
                     self.rounding = rounding
                     return
         self.entry_cost *= 2
-        self.points = formula.points(X, np.float64, workers)
+        exact = on_grid and on_grid.norms.dtype == np.float64
+        if on_grid and exact and not far_rows(X, on_grid.norms, formula.gammas):
+            self.points = on_grid
+        else:
+            self.points = formula.points(X, np.float64, workers)
         check_magnitude(formula.largest(self.points.norms.max()))
 
     @cached_property
     def exact(self) -> Gram:
         if self.rounding is None:
             return self
-        return FusedGram(self.formula, self.X, self.workers, low_precision=False)
+        given = self.formula, self.X, self.workers
+        return FusedGram(*given, low_precision=False, on_grid=self.on_grid)
 
     def block(self, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
         transposed = len(rows) < len(cols)
@@ -263,7 +274,8 @@ class FusedBasis(Basis):
         points = self.formula.grid_points(X) if self._on_grid else None
         if not (packed := self._on_grid if points else self._in_float32):
             return None
-        (columns, norm), points = packed, points or self.formula.points(X, np.float32)
+        columns, norm = packed
+        points = points.in_float32() if points else self.formula.points(X, np.float32)
         return self._sums(columns, points), self.formula.rounding(points.norms, norm)
 
     def _sums(self, columns: Columns, points: Points) -> np.ndarray:
@@ -282,7 +294,7 @@ class FusedBasis(Basis):
     @cached_property
     def _on_grid(self) -> tuple[Columns, float] | None:
         points = self.formula.grid_points(self.fixed)
-        return self._low_precision(points) if points else None
+        return self._low_precision(points.in_float32()) if points else None
 
     @cached_property
     def _in_float32(self) -> tuple[Columns, float] | None:

@@ -9,6 +9,7 @@ from widemargin._runtime.jit import compiled
 
 Array = np.ndarray
 ROUNDING = 2.0**-22  # of a row's length: it may have been stored in float32
+EXACT = 2.0**-50  # of its length: only float64 has rounded it
 LONGEST = 2.0**15 - 1  # row, in units, so that its numbers fit 16 bits and its products 32
 
 
@@ -25,8 +26,12 @@ def unit_of(sample: Array) -> float | None:
 
 
 @compiled(reorder=True, allocates=False)
-def to_grid(X: Array, centre: Array, unit: float, out: Array, norms: Array) -> bool:
-    """Write the rows in units from the centre, and their squared norms. False if one is off it."""
+def to_grid(X: Array, centre: Array, unit: float, out: Array, norms: Array) -> float:
+    """Write the rows in units from the centre, and their squared norms.
+
+    Returns the most that a row was rounded, as a share of its length: infinity if one is off it.
+    """
+    worst = 0.0
     for row in range(len(X)):
         squares = error = 0.0
         for k in range(X.shape[1]):
@@ -35,6 +40,6 @@ def to_grid(X: Array, centre: Array, unit: float, out: Array, norms: Array) -> b
             out[row, k] = np.int32(whole)
             squares, error = squares + whole * whole, error + (units - whole) ** 2
         if not (error <= ROUNDING**2 * squares and squares <= LONGEST**2):
-            return False
-        norms[row] = squares * unit * unit
-    return True
+            return np.inf
+        norms[row], worst = squares * unit * unit, max(worst, error / max(squares, 1))
+    return np.sqrt(worst)

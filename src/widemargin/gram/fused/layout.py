@@ -9,7 +9,7 @@ from scipy import sparse
 from widemargin._runtime.jit import compiled, frozen
 from widemargin._runtime.threads import parallel_map, slices
 from widemargin.gram.fused.far import Far
-from widemargin.gram.fused.grid import to_grid, unit_of
+from widemargin.gram.fused.grid import EXACT, to_grid, unit_of
 from widemargin.kernels.rows import Rows, dense
 
 SAMPLE_ROWS, SAMPLE_NUMBERS = 127, 8192
@@ -26,6 +26,7 @@ class Points(NamedTuple):
     """Dense rows, flat and with `indices` None; or CSR.
 
     With a `unit`, the bits of each float32 hold two multiples of it, and `width` counts pairs.
+    Entries have the precision of the `norms`.
     """
 
     values: np.ndarray
@@ -39,6 +40,11 @@ class Points(NamedTuple):
     @property
     def arrays(self) -> tuple:
         return self[:6]
+
+    @np.errstate(over="ignore")
+    def in_float32(self) -> "Points":
+        """Of rows on a grid."""
+        return self._replace(norms=self.norms.astype(np.float32))
 
 
 class Layout:
@@ -85,19 +91,23 @@ class Layout:
             return Points(X.ravel(), None, NO_STARTS, np.einsum("ij,ij->i", X, X), self.width)
 
     def grid_points(self, X: Rows, workers: int = 1) -> Points | None:
-        """The rows as int16, if they lie on the sample's grid as closely as float32 can tell."""
+        """The rows as int16, if they lie on the sample's grid as closely as float32 can tell.
+
+        If float64 can tell no more, the norms are float64.
+        """
         if not (unit := self._unit):
             return None
         values = np.zeros((X.shape[0], self.width + self.width % 2), np.int16)
-        norms = np.empty(len(values), np.float32)
+        norms = np.empty(len(values))
 
-        def convert(rows: slice) -> bool:
+        def convert(rows: slice) -> float:
             return to_grid(frozen(dense(X[rows])), self.centre, unit, values[rows], norms[rows])
 
-        if not all(parallel_map(convert, _chunks(X), workers)):
+        if (rounding := max(parallel_map(convert, _chunks(X), workers))) == np.inf:
             return None
         pairs = frozen(values).view(np.float32)
-        return Points(pairs.ravel(), None, NO_STARTS, norms, pairs.shape[1], unit)
+        points = Points(pairs.ravel(), None, NO_STARTS, norms, pairs.shape[1], unit)
+        return points if rounding <= EXACT else points.in_float32()
 
     @cached_property
     def _unit(self) -> float | None:

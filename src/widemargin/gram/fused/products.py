@@ -14,11 +14,11 @@ from widemargin._runtime.simd import (
     element,
     filled,
     fma,
-    from_integers,
     lanes,
     load,
     paired_fma,
     store,
+    store_sums,
 )
 
 Array = np.ndarray
@@ -110,10 +110,6 @@ def dense_products(
                     s3 = paired_fma(z, element(values, x3 + k), s3)
                     s4 = paired_fma(z, element(values, x4 + k), s4)
                     s5 = paired_fma(z, element(values, x5 + k), s5)
-                area = filled(values, unit * unit)
-                s0, s1 = area * from_integers(s0), area * from_integers(s1)
-                s2, s3 = area * from_integers(s2), area * from_integers(s3)
-                s4, s5 = area * from_integers(s4), area * from_integers(s5)
             elif differences:
                 for k in range(width):
                     z = load(panels, c * width + k * step)
@@ -132,12 +128,12 @@ def dense_products(
                     s4 = fma(z, element(values, x4 + k), s4)
                     s5 = fma(z, element(values, x5 + k), s5)
             corner = r * stride + c - first
-            store(tile, corner, s0)
-            store(tile, corner + stride, s1)
-            store(tile, corner + 2 * stride, s2)
-            store(tile, corner + 3 * stride, s3)
-            store(tile, corner + 4 * stride, s4)
-            store(tile, corner + 5 * stride, s5)
+            store_sums(tile, corner, s0, unit)
+            store_sums(tile, corner + stride, s1, unit)
+            store_sums(tile, corner + 2 * stride, s2, unit)
+            store_sums(tile, corner + 3 * stride, s3, unit)
+            store_sums(tile, corner + 4 * stride, s4, unit)
+            store_sums(tile, corner + 5 * stride, s5, unit)
 
 
 @inner

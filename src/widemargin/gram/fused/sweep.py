@@ -129,11 +129,11 @@ def sweep(
     Without `terms`, the kernel is the plain RBF of `gamma`.
     Numba drops the branches for arguments that are None, so a fit compiles one layout only.
     """
-    tile = distances = quantity = aligned(height * band, values.dtype).reshape(height, band)
+    tile = distances = quantity = aligned(height * band, norms.dtype).reshape(height, band)
     if terms is not None and len(terms) > 1:
-        tile = aligned(height * band, values.dtype).reshape(height, band)
+        tile = aligned(height * band, norms.dtype).reshape(height, band)
     if far is not None:
-        distances = aligned(height * band, values.dtype).reshape(height, band)
+        distances = aligned(height * band, norms.dtype).reshape(height, band)
     upper, step = ways == STRAIGHT | TRANSPOSED and not left, lanes(tile) * REGISTER_PANELS
     known, one_sum = differences or far is not None, not ways and len(coef) == len(edges) - 1 == 1
     for start in range(0, len(col_norms), band):
