@@ -64,14 +64,14 @@ class Reduction:
             and len(self.order) > 2 * routing.GROUP_ROWS
         ):
             group_of, groups = self._groups()
-            keys = group_of[scheme.positive] * len(groups) + group_of[scheme.negative]
+            keys = group_of[scheme.negative] * len(groups) + group_of[scheme.positive]
             numbers = keys.argsort(kind="stable")
             keys, sizes = keys[numbers], sizes[numbers]
         cuts = np.diff(keys) | np.diff(sizes.cumsum() // routing.SHARE_VARIABLES)
         cuts |= sizes[1:] > routing.DENSE_ROWS
         edges = [0, *(cuts.nonzero()[0] + 1).tolist(), len(numbers)]
         return groups, [
-            Share(numbers[first:last], *divmod(int(keys[first]), len(groups)))
+            Share(numbers[first:last], *divmod(int(keys[first]), len(groups))[::-1])
             for first, last in pairwise(edges)
         ]
 

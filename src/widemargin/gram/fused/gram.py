@@ -164,6 +164,8 @@ class Columns:
 
 
 class FusedGram(Gram):
+    _last_packed: tuple[np.ndarray | None, Columns | None] = None, None
+
     def __init__(
         self, formula: Formula, X: Rows, workers: int, *, low_precision: bool,
         on_grid: Points | None = None,
@@ -204,8 +206,11 @@ class FusedGram(Gram):
         return columns.entries(self.points, streamed, transposed, self.workers)
 
     def fill(self, K: np.ndarray, rows: np.ndarray, cols: np.ndarray) -> None:
-        columns = Columns(self.formula, self.points, cols)
-        left = 0 if rows is cols else len(rows)
+        last_cols, columns = self._last_packed
+        if columns is None or cols is not last_cols:
+            columns = Columns(self.formula, self.points, cols)
+        if left := 0 if rows is cols else len(rows):  # one group meets all the others in turn
+            self._last_packed = cols, columns
         columns.write(self.points, rows, self.workers, STRAIGHT | TRANSPOSED, left, K)
 
     def diagonal(self, rows: np.ndarray) -> np.ndarray:
