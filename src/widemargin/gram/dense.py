@@ -84,7 +84,11 @@ class GroupBlocks:
 
 
 def square(gram: Gram, rows: Array) -> Array:
-    """The padded block of these rows."""
+    """The padded block of these rows. It is read-only if the Gram holds just that block."""
+    held, size = gram.in_memory, -(-len(rows) // PADDING) * PADDING
+    fits = held and held.source and len(held.K) == size
+    if fits and (held.place_of[rows] == np.arange(len(rows))).all():
+        return held.K
     K = _room(len(rows), gram.dtype)
     if len(rows):
         gram.fill(K, rows, rows)

@@ -213,12 +213,13 @@ def _sweeps(
     codes, cost, squared_norms = rows
     excess, best, totals = np.empty(len(W)), np.empty(len(W)), np.zeros(len(W))
     classes, visits = np.empty(len(W), np.int64), 0
-    order, gains = np.empty(2 * len(active), np.int64), np.zeros(len(share))
+    order, gains, gained = np.empty(2 * len(active), np.int64), np.zeros(len(share)), 0.0
     for i in range(len(share)):
         for c in range(len(W)):
             totals[c] += cost[i] * share[i, c]
     for sweep in range(ROUND_SWEEPS):
-        length, slackness = schedule(active, gains, order, seed * ROUND_SWEEPS + sweep), 0.0
+        length = schedule(active, gains, gained, order, seed * ROUND_SWEEPS + sweep)
+        slackness = gained = 0.0
         for i in order[:length]:
             count, own, worst = np.int64(0), np.int64(0), -np.inf
             for c in range(len(W)):
@@ -235,7 +236,8 @@ def _sweeps(
                 change = cost[i] * (best[k] - share[i, classes[k]])
                 if change != 0:
                     add_row(X, i, -change, W[classes[k]])
-                    gains[i] += change * (best[k] - share[i, classes[k]]) * curvature
+                    gain = change * (best[k] - share[i, classes[k]]) * curvature
+                    gains[i], gained = gains[i] + gain, gained + gain
                     share[i, classes[k]] = best[k]
                     totals[classes[k]] += change
         for c in range(len(W)):

@@ -41,10 +41,10 @@ def dual_descent(
         point = Point(w, *figures.tolist())
         if pace.crawls(point, watch) or not watch.proceed(point):
             return point
-        enough = max(ROUND_GAIN * point.gap, watch.goal * point.primal / 2)
+        enough = max(ROUND_GAIN * point.gap, goal := watch.goal * point.primal / 2)
         visits = max(ROUND_PASSES * count * (watch.iterations > 1), LEAST_VISITS // 2)
         spent = _sweeps(*fixed, pull, active[:size], enough, visits, seed + watch.iterations)
-        spent += _conjugate_gradients(*fixed, enough, max(visits, LEAST_VISITS))
+        spent += _conjugate_gradients(*fixed, goal, max(visits, LEAST_VISITS))
         pace.visits += 2 * count + spent + LEAST_VISITS / 4
 
 
@@ -92,17 +92,18 @@ def _sweeps(
     low, high, cost, squared_norms = rows
     own = 0.5 if power == 2 else 1e-100  # the loss's curvature in u; a row may be all zeros
     limit, size, total, visits = 1.0 if power == 1 else np.inf, len(active), 0.0, 0
-    order, gains = np.empty(2 * size, np.int64), np.zeros(len(u))
+    order, gains, gained = np.empty(2 * size, np.int64), np.zeros(len(u)), 0.0
     for i in range(len(u)):
         total += cost[i] * u[i]
     for sweep in range(ROUND_SWEEPS):
-        length, slackness = schedule(active[:size], gains, order, seed * ROUND_SWEEPS + sweep), 0.0
+        length = schedule(active[:size], gains, gained, order, seed * ROUND_SWEEPS + sweep)
+        slackness = gained = 0.0
         for place, i in enumerate(order[:length]):
             prefetch_row(X, order[min(place + 2, length - 1)])
             later = order[min(place + 6, length - 1)]  # where a row starts must be known first
             prefetch(X[2], later)
             prefetch(u, later)
-            for numbers in (low, high, cost, squared_norms):
+            for numbers in (low, high, cost, squared_norms, gains):
                 prefetch(numbers, later)
             score = dot_row(X, i, w)
             below, above = low[i] - score, score - high[i]
@@ -122,7 +123,7 @@ def _sweeps(
             w[-1] += total * (constant + pull / constant)
         kept = 0
         for i in active[:size]:  # one that rests on a bound waits for the next round
-            active[kept] = i
+            active[kept], gained = i, gained + gains[i]
             kept += (gains[i] > 0) | (0 < abs(u[i]) < limit)
         visits, size = visits + length, kept
         if slackness <= enough or visits + size > most:
@@ -154,10 +155,12 @@ def _conjugate_gradients(
     for k in range(size):
         i = free[k]
         residual[k] = (low[i] if u[i] > 0 else high[i]) - dot_row(X, i, w) - own * u[i]
-        direction[k] = -total / size
     visits, squares, repairs = size, 0.0, constant != 0
     while size and visits < most:
-        if not repairs:
+        if repairs:
+            for k in range(size):
+                direction[k] = -total / size
+        else:
             mean = slackness = 0.0
             if constant:
                 for k in range(size):
@@ -194,7 +197,9 @@ def _conjugate_gradients(
             residual[k] -= step * product[k]
         for t in range(len(turn)):
             w[t] += step * turn[t]
-        visits, repairs = visits + 2 * size + len(w) * len(u) // len(X[0]), False
+        visits += 2 * size + len(w) * len(u) // len(X[0])
+        # Under the hinge, the rest of a blocked repair would push every variable to a bound.
+        repairs, total = repairs and step < 1 and power == 2, (1 - step) * total
         if step == room:
             size, u[free[first]], squares = size - 1, bound, 0.0
             free[first], residual[first] = free[size], residual[size]

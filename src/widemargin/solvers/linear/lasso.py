@@ -5,7 +5,6 @@ The dual is that of the L2 penalty, with |Σ β x| at most 1 in each column in p
 """
 
 import numpy as np
-from scipy import sparse
 
 from widemargin._runtime.jit import compiled
 from widemargin.solvers.linear.loss import Loss, balanced
@@ -23,7 +22,7 @@ DROPS = 200
 
 
 def by_columns(matrix: Matrix) -> Matrix:
-    return Matrix(sparse.csr_array(matrix.X.T), matrix.workers)
+    return Matrix(by_density(matrix.X.T), matrix.workers)
 
 
 def lasso(columns: Matrix, loss: Loss, free: bool, seed: int, watch: Watch) -> Point:
@@ -57,7 +56,7 @@ def lasso(columns: Matrix, loss: Loss, free: bool, seed: int, watch: Watch) -> P
         support = np.flatnonzero(w)
         changes = 0 if watch.exact else np.count_nonzero(np.sign(w) != signs)
         if len(support) > 10 * changes:
-            rows = Matrix(by_density(sparse.csr_array(columns.X[support].T)), columns.workers)
+            rows = Matrix(by_density(columns.X[support].T), columns.workers)
             w[support] = _newton_step(RowSums(rows, stage), w[support], penalty[support])
 
 
@@ -118,7 +117,7 @@ def _signed_direction(
     return here - w
 
 
-@compiled(allocates=False)
+@compiled(reorder=True, allocates=False)
 def _sweep(
     columns: Packed,
     order: np.ndarray,
@@ -131,10 +130,11 @@ def _sweep(
     values, rows, starts = columns
     low, high, cost = loss
     for j in order:
-        entries = range(np.uint64(starts[j]), np.uint64(starts[j + 1]))
+        first = np.uint64(starts[j])
+        entries = range(first, np.uint64(starts[j + 1]))
         slope = curvature = most = 0.0
         for k in entries:
-            i = rows[k]
+            i = np.uint64(rows[k]) if len(rows) else k - first
             miss = scores[i] - min(max(scores[i], low[i]), high[i])
             term = 2 * cost[i] * values[k]
             slope += term * miss
@@ -147,7 +147,7 @@ def _sweep(
         while move != made:
             rise += penalty[j] * (abs(w[j] + move) - abs(w[j] + made))
             for k in entries:
-                i = rows[k]
+                i = np.uint64(rows[k]) if len(rows) else k - first
                 before = scores[i] - min(max(scores[i], low[i]), high[i])
                 scores[i] += (move - made) * values[k]
                 after = scores[i] - min(max(scores[i], low[i]), high[i])

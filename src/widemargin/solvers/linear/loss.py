@@ -98,11 +98,11 @@ def row_totals(below: float, above: float, power: int, u: float) -> tuple[float,
     """A row's loss and slackness for a cost of 1."""
     distance = below if below > above else above
     distance = distance if distance > 0 else 0.0
-    gain = u * (below if u > 0 else 0.0) - u * (above if u < 0 else 0.0)
+    pulled = below if u > 0 else above if u < 0 else 0.0
     if power == 1:
-        return distance, distance - gain
+        return distance, distance - abs(u) * pulled
     # As a sum of terms that are not negative, so that it keeps its digits near the optimum.
-    return distance * distance, (distance - abs(u) / 2) ** 2 + (abs(u) * distance - gain)
+    return distance * distance, (distance - abs(u) / 2) ** 2 + abs(u) * (distance - pulled)
 
 
 @compiled(reorder=True, allocates=False)

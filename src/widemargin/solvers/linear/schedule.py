@@ -13,22 +13,20 @@ REPEATS = 0.2  # more visits in a sweep, shared among the rows by what they gain
 
 
 @inner
-def schedule(active: Array, gains: Array, order: Array, seed: int) -> int:
+def schedule(active: Array, gains: Array, total: float, order: Array, seed: int) -> int:
     """Write the next sweep to `order`, which has room for twice `active`, and return its length.
 
-    `gains` has an entry for every row, and is cleared. The shuffle is Fisher and Yates's, on a
-    linear congruential generator.
+    `gains` has an entry for every row, sums to `total`, and is cleared. The shuffle is Fisher and
+    Yates's, on a linear congruential generator.
     """
-    total, length, state = 1e-200, 0, np.uint64(seed)
+    share, length, state = REPEATS * len(active) / (total + 1e-200), np.uint64(0), np.uint64(seed)
     for row in active:
-        total += gains[row]
-    share = REPEATS * len(active) / total
-    for row in active:
-        order[length], length, repeats, gains[row] = row, length + 1, share * gains[row], 0
-        while repeats >= 1:
-            order[length], length, repeats = row, length + 1, repeats - 1
-    for k in range(length - 1, 0, -1):
-        state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-        other = (state >> np.uint64(32)) * np.uint64(k + 1) >> np.uint64(32)
-        order[k], order[other] = order[other], order[k]
-    return length
+        repeats, gains[np.uint64(row)] = share * gains[np.uint64(row)], 0
+        while True:
+            state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+            other = (state >> np.uint64(32)) * (length + np.uint64(1)) >> np.uint64(32)
+            order[length], order[other] = order[other], row
+            length, repeats = length + np.uint64(1), repeats - 1
+            if not repeats >= 0:
+                break
+    return np.int64(length)
