@@ -308,3 +308,14 @@ def test_l1_min_c_is_where_the_first_weight_appears(seed, classes, options):
     for loss in ("squared_hinge", "log"):
         same = options | {"loss": loss, "intercept_scaling": 30.0}
         assert l1_min_c(X, y, **same) == pytest.approx(svm.l1_min_c(X, y, **same))
+
+
+@given(seed=seeds, rows=st.integers(30, 300), width=st.integers(1, 20), C=st.floats(1, 1000))
+def test_targets_without_noise_are_fitted_and_certified(seed, rows, width, C):
+    """The objective is then so small that rounding shows in its gap."""
+    rng = np.random.default_rng(seed)
+    X, w = 20 * rng.normal(size=(rows, width)), rng.normal(size=width) / 20
+    model = LinearSVR(C=C, random_state=0).fit(X, X @ w + 1)
+    assert model.certificate_.converged
+    assert model.n_iter_ < 200
+    assert model.coef_ == pytest.approx(w, abs=1e-6)

@@ -65,7 +65,7 @@ def newton(sums: Sums, penalty: Penalty, w: np.ndarray, watch: Watch) -> Point:
         smoothed = abs(penalty.value(w) + totals.loss - totals.slackness)
         settled = decrease <= SETTLED * min(totals.slackness, smoothed)
         if settled and totals.slackness > watch.goal * size / 2 and tightenings < MOST_TIGHTENINGS:
-            totals, idle, tightenings = sums.tighten(), 0, tightenings + 1
+            totals, tightenings = sums.tighten(), tightenings + 1
     if watch.reason and best.primal < point.primal:
         return best._replace(gap=point.gap - point.primal + best.primal)
     return point
