@@ -22,7 +22,7 @@ if config.DISABLE_JIT:
 class _Clock(event.Listener):
     """Seconds, on a clock that stands still while Numba compiles or loads code.
 
-    So does the garbage collector, which would take a tenth of that time.
+    The garbage collector rests meanwhile, since it would take a tenth of that time.
     """
 
     def __init__(self) -> None:
@@ -34,16 +34,17 @@ class _Clock(event.Listener):
 
     def on_start(self, _: object) -> None:
         self.starts.append(time.monotonic())
-        self.collects |= gc.isenabled()
-        gc.disable()
+        if gc.isenabled():
+            gc.disable()
+            self.collects = True
 
     def on_end(self, _: object) -> None:
         if len(self.starts) == 1:  # before it runs again, so that no thread sees it leap ahead
             self.lost += time.monotonic() - self.starts[0]
-            if self.collects:
-                self.collects = False
-                gc.enable()
         self.starts.pop()
+        if self.collects and not self.starts:
+            self.collects = False
+            gc.enable()
 
 
 event.register("numba:compiler_lock", clock := _Clock())

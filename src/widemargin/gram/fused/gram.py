@@ -170,6 +170,7 @@ class FusedGram(Gram):
         self, formula: Formula, X: Rows, workers: int, *, low_precision: bool,
         on_grid: Points | None = None,
     ) -> None:  # fmt: skip
+        """Rows that are known to lie exactly `on_grid` give float64 entries by integer products."""
         self.formula, self.X, self.workers, self.size = formula, X, workers, X.shape[0]
         self.entry_cost = formula.entry_cost
         # An inverted index is as fast in float64, and then leaves nothing to correct.
@@ -185,11 +186,9 @@ class FusedGram(Gram):
                     self.rounding = rounding
                     return
         self.entry_cost *= 2
-        exact = on_grid and on_grid.norms.dtype == np.float64
-        if on_grid and exact and not far_rows(X, on_grid.norms, formula.gammas):
-            self.points = on_grid
-        else:
-            self.points = formula.points(X, np.float64, workers)
+        if on_grid and (on_grid.norms.itemsize < 8 or far_rows(X, on_grid.norms, formula.gammas)):
+            on_grid = None
+        self.points = on_grid or formula.points(X, np.float64, workers)
         check_magnitude(formula.largest(self.points.norms.max()))
 
     @cached_property

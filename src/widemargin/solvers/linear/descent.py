@@ -123,7 +123,7 @@ def _sweeps(
             w[-1] += total * (constant + pull / constant)
         kept = 0
         for i in active[:size]:  # one that rests on a bound waits for the next round
-            active[kept], gained = i, gained + gains[i]
+            active[kept], gained = i, gained + float(gains[i])
             kept += (gains[i] > 0) | (0 < abs(u[i]) < limit)
         visits, size = visits + length, kept
         if slackness <= enough or visits + size > most:

@@ -29,4 +29,4 @@ def schedule(active: Array, gains: Array, total: float, order: Array, seed: int)
             length, repeats = length + np.uint64(1), repeats - 1
             if not repeats >= 0:
                 break
-    return np.int64(length)
+    return int(np.int64(length))
