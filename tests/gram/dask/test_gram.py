@@ -107,7 +107,7 @@ def test_classes_probabilities_and_sparse_blocks(client):
     X[np.abs(X) < 0.5] = 0
     names, blocks = np.array(["a", "b", "c"])[y], da.from_array(X, (200, 3))
     blocks = blocks.map_blocks(sparse.csr_matrix)
-    for model in wm.SVC(probability=True, random_state=0), wm.LinearSVC():
+    for model in wm.SVC(probability=True, random_state=0), wm.LinearSVC(tol=1e-8):
         local, found = clone(model).fit(X, names), clone(model).fit(blocks, names)
         assert_allclose(found.decision_function(X), local.decision_function(X), atol=0.01)
         assert (found.predict(blocks).compute() == found.predict(X)).all()
