@@ -73,11 +73,11 @@ def newton(sums: Sums, penalty: Penalty, w: np.ndarray, watch: Watch) -> Point:
 
 def line_minimum(derivatives: Callable[[float], tuple[float, float]], flat: float) -> float:
     """A positive step at which a convex function's slope is within `flat` of zero."""
-    short, long, step, least, most = 0.0, np.inf, 1.0, -np.inf, np.inf
+    short, long, step, least, most, guess = 0.0, np.inf, 1.0, -np.inf, np.inf, np.nan
     for _ in range(LINE_STEPS):
         slope, curvature = derivatives(step)
-        # Where the function curves, a slope that is out of order is only rounding.
-        disordered = math.isfinite(slope) and not least < slope < most
+        # Where the curvature has led here, a slope that is out of order is only rounding.
+        disordered = step == guess and math.isfinite(slope) and not least < slope < most
         if disordered if curvature else abs(slope) <= flat:
             break
         if slope < 0:
