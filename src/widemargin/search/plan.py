@@ -182,10 +182,10 @@ def _enough(leader: Trial | None, line: list[Trial], saturated: bool) -> bool:
 
 
 def _cheapest_of_the_best(trials: list[Trial]) -> Point:
-    """The least C that is not clearly behind. It costs least, and more rows act as more C."""
+    """At the leader's kernel, the least C that is not clearly behind. More rows act as more C."""
     leader = best(trials)
-    close = [t for t in trials if t.rows == leader.rows and not _beats(leader, t, CLEAR)]
-    return min(close, key=lambda trial: (trial.point.C, -trial.mean, trial.point)).point
+    alike = [t for t in trials if t.rows == leader.rows and t.point[1:] == leader.point[1:]]
+    return min(trial.point for trial in alike if not _beats(leader, trial, CLEAR))
 
 
 def _beats(trial: Trial, other: Trial, lead: float = NOTICEABLE) -> bool:
