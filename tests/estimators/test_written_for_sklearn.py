@@ -104,8 +104,9 @@ def test_named_columns_of_a_polars_frame():
 def test_an_asymmetric_matrix_is_named(estimator, container, noise):
     K = rbf_kernel(X, gamma=0.05) + np.random.default_rng(0).uniform(0, noise, (60, 60))
     with pytest.warns(UserWarning, match=r"not symmetric: K\[\d+, \d+\] is") as caught:
-        estimator(kernel="precomputed").fit(container(K), y)
+        model = estimator(kernel="precomputed", max_iter=10**6).fit(container(K), y)
     assert caught[0].filename == __file__
+    assert model.certificate_.stop_reason != "max_iter"  # it sees for itself that it circles
 
 
 def test_a_symmetric_matrix_is_not_blamed():

@@ -25,8 +25,9 @@ LARGEST = 2**TAG_BITS  # variables in a working set: the tags can tell no more a
 BARRED = 1e30  # added to a slope to keep its variable out of a search
 RUNAWAY = 1e6  # times the first violation: the problem has no minimum
 # Going past a pair's own minimum ends the zigzag of an ill-conditioned problem, as in successive
-# over-relaxation. Half of this share is reached after RAMP steps for each free variable.
-OVERSHOOT, RAMP = 0.7, 8
+# over-relaxation. The share is a half after RAMP steps for each free variable. It has to stop
+# growing, or steps that go in a circle would seem to creep forward and never count as stalled.
+OVERSHOOT, RAMP = 0.65, 14
 SNAP = 1e-12  # a step that ends this close to a bound ends on it
 
 
@@ -112,7 +113,7 @@ def smo(
             np.float64(K[i * size + i]) + K[j * size + j] - 2.0 * K[i * size + j], flattest
         )
         rise, fall = upper[u] - b[u], b[v] - lower[v]
-        overshoot = OVERSHOOT * (taken + steps) / (taken + steps + RAMP * free)
+        overshoot = min(OVERSHOOT, (taken + steps) / (taken + steps + RAMP * free))
         step = min((1 + overshoot) * excess / curvature, rise, fall)
         if cost is not None:
             step = pair_step(excess, curvature, step, b[u], cost[u], b[v], cost[v], power)
