@@ -57,17 +57,22 @@ def test_pairs_that_span_groups_of_classes_are_optimal():
     assert model.certificate_.converged
 
 
+def python_calls(work, *args):
+    events = []
+    sys.setprofile(lambda _, event, __: events.append(event))
+    try:
+        work(*args)
+    finally:
+        sys.setprofile(None)
+    return events.count("call")
+
+
 def test_a_pair_costs_no_python_call_and_no_memory_in_prediction():
-    (X, y), calls = identities(200), []
+    X, y = identities(200)
     SVC(kernel="linear", probability=True).fit(*identities(40, rows=5)).predict(X)  # compiles
     model = SVC(kernel="linear", n_jobs=1).fit(X[:160], y[:160])
     model.predict(X)
-    sys.setprofile(lambda _, event, __: calls.append(event))
-    try:
-        model.fit(X, y)
-    finally:
-        sys.setprofile(None)
-    assert calls.count("call") < 200 * 199 / 2 / 10
+    assert python_calls(model.fit, X, y) < 200 * 199 / 2 / 10
     tracemalloc.start()
     model.predict(X)
     peak = tracemalloc.get_traced_memory()[1]
@@ -82,6 +87,15 @@ def test_pairs_that_max_time_does_not_reach_take_no_step(family):
         model = family(max_time=1e-9, probability=True).fit(X, y)
     assert not model.n_iter_.any()
     assert np.isfinite(model.predict_proba(X[:2])).all()
+
+
+@pytest.mark.parametrize("model", [SVC(), SVC(warm_start=True), NuSVC()], ids=repr)
+def test_pairs_that_max_time_does_not_reach_are_not_visited_one_by_one(model):
+    X, y = identities(150, rows=16)
+    model.set_params(n_jobs=1).fit(X, y).set_params(max_time=1e-9, gamma=0.5)
+    with pytest.warns(ConvergenceWarning, match="max_time"):
+        model.fit(X, y)  # compiles
+        assert python_calls(model.fit, X, y) < 150 * 149 / 2 * 5
 
 
 @pytest.mark.parametrize(("classes", "rows"), [(2, 1200), (6, 400)])

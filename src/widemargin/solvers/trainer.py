@@ -91,9 +91,9 @@ class Trainer(NamedTuple):
         SMO runs on all of them in compiled code if the Gram is in memory. What is too large for
         that, or is seen to crawl, goes on in the outer loop from where it stands.
         """
-        gram, budget, count = self.gram, self.budget, problems.number
+        gram, budget, count, samples = self.gram, self.budget, problems.number, problems.samples
         tols = goals = np.full(count, self.tol) if tol is None else tol
-        steps, diagonal = np.zeros(count, np.int64) + spent, gram.diagonal(problems.samples)
+        steps, diagonal = np.zeros(count, np.int64) + spent, gram.diagonal(samples)
         polish = self.certify and gram.size <= routing.POLISH_ROWS
         if gram.in_memory and problems.sizes.max() <= routing.BATCH_VARIABLES:
             b, gradient = batch.solve(
@@ -111,6 +111,9 @@ class Trainer(NamedTuple):
         else:
             b, gradient, unfinished = problems.feasible_start(), problems.target.copy(), steps >= 0
             settled = not (b.any() or problems.start.any())
+            if count > 1 and not settled and self._is_small(len(rows := np.unique(samples))):
+                # Out of time, no Gram was made. But one costs less than a visit to each problem.
+                return self._replace(gram=DenseGram.of(gram, rows)).solve(problems, tol, spent)
 
         def finish(p: int) -> None:
             """Out of time, a problem is left alone if its gradient is `settled`: exact already."""
