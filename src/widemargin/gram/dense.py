@@ -162,16 +162,31 @@ def _four_starts(K: Array, rows: Array, first: int, end: int) -> tuple[int, int,
 def add_range(
     K: Array, rows: Array, coef: Array, cols: Array, begin: int, end: int, out: Array
 ) -> None:
-    """Without any `cols`, `out` is as long as a row."""
-    last, span = len(rows) - 1, range(np.uint64(begin), np.uint64(end))
-    for r in range(0, len(rows), 4):  # four streams keep the memory busy
-        a, b, c, d = _four_starts(K, rows, r, len(rows))
-        wa, wb = coef[r], coef[r + 1] if r + 1 <= last else 0.0
-        wc, wd = coef[r + 2] if r + 2 <= last else 0.0, coef[r + 3] if r + 3 <= last else 0.0
-        for t in span:
-            at = cols[t] if len(cols) else np.int64(t)
-            half = out[t] + wa * element(K, a + at) + wb * element(K, b + at)
-            out[t] = half + wc * element(K, c + at) + wd * element(K, d + at)
+    """Without any `cols`, `out` is as long as a row. Leading runs of them are read as vectors."""
+    last = len(rows) - 1
+    while begin < end:
+        run, shift = (
+            (long_run(cols, begin, end), cols[begin] - begin) if len(cols) else (end - begin, 0)
+        )
+        stop = begin + run if run else end
+        for r in range(0, len(rows), 4):  # four streams keep the memory busy
+            a, b, c, d = _four_starts(K, rows, r, len(rows))
+            wa, wb = coef[r], coef[r + 1] if r + 1 <= last else 0.0
+            wc, wd = coef[r + 2] if r + 2 <= last else 0.0, coef[r + 3] if r + 3 <= last else 0.0
+            for t in range(np.uint64(begin), np.uint64(stop)):
+                at = np.int64(t) + shift if run else cols[t]
+                half = out[t] + wa * element(K, a + at) + wb * element(K, b + at)
+                out[t] = half + wc * element(K, c + at) + wd * element(K, d + at)
+        begin = stop
+
+
+@inner
+def long_run(cols: Array, begin: int, end: int) -> int:
+    """How many columns from `begin` on lie side by side, as a class's do, or 0 if few."""
+    run = 1
+    while begin + run < end and element(cols, begin + run) == element(cols, begin) + run:
+        run += 1
+    return run if run >= PADDING else 0
 
 
 class PrecomputedBasis(Basis):

@@ -12,7 +12,7 @@ import numpy as np
 from widemargin._runtime.jit import compiled, inner
 from widemargin._runtime.simd import PADDING, aligned
 from widemargin._runtime.threads import parallel_map
-from widemargin.gram.dense import WHOLE_ROWS, DenseGram, add_range, gather_square
+from widemargin.gram.dense import WHOLE_ROWS, DenseGram, add_range, gather_square, long_run
 from widemargin.solvers import routing
 from widemargin.solvers.budget import Budget
 from widemargin.solvers.dual.selection import LIMITS, choose, extremes
@@ -197,7 +197,7 @@ def _follow(
             known[t] = b[t]
     if not count:
         return 0
-    whole = WHOLE_ROWS * size >= len(K)
+    whole = size >= len(K) or (WHOLE_ROWS * size >= len(K) and not long_run(rows, begin, end))
     width, picked = (len(K), rows[:0]) if whole else (size, rows[begin:end])
     for t in range(width):
         sums[t] = 0.0
