@@ -1,8 +1,8 @@
 """Hundreds of classes: the same votes as counting every pair, without paying for every pair."""
 
+import itertools
 import sys
 import tracemalloc
-from itertools import combinations
 
 import numpy as np
 import pytest
@@ -14,7 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import rbf_kernel
 
 from tests.estimators.oracle import violation
-from widemargin import SVC, NuSVC
+from widemargin import SVC, SVCCV, NuSVC
 from widemargin.models.multiclass import strategy
 from widemargin.models.voting import elect
 
@@ -32,7 +32,7 @@ def test_the_election_counts_as_if_every_pair_voted(seed, count):
     edges = np.r_[0, rng.integers(0, 3, count).cumsum()]
     K, coef = (1.0 * rng.integers(-1, 2, (rows, edges[-1])) for rows in (20, count - 1))
     intercept, votes = 1.0 * rng.integers(-1, 2, count * (count - 1) // 2), np.zeros((20, count))
-    for constant, (a, b) in zip(intercept, combinations(range(count), 2), strict=True):
+    for constant, (a, b) in zip(intercept, itertools.combinations(range(count), 2), strict=True):
         first, second = slice(*edges[a : a + 2]), slice(*edges[b : b + 2])
         score = K[:, first] @ coef[b - 1, first] + K[:, second] @ coef[a, second] + constant
         votes[np.arange(20), np.where(score > 0, a, b)] += 1
@@ -55,6 +55,10 @@ def test_pairs_that_span_groups_of_classes_are_optimal():
     model = SVC(gamma=0.3).fit(X, y)
     assert model.certificate_.kkt_violation == pytest.approx(violation(model, X, y))
     assert model.certificate_.converged
+
+
+def product(A, B):
+    return A @ B.T
 
 
 def python_calls(work, *args):
@@ -89,13 +93,28 @@ def test_pairs_that_max_time_does_not_reach_take_no_step(family):
     assert np.isfinite(model.predict_proba(X[:2])).all()
 
 
-@pytest.mark.parametrize("model", [SVC(), SVC(warm_start=True), NuSVC()], ids=repr)
+@pytest.mark.parametrize(
+    "model",
+    [SVC(), SVC(warm_start=True), NuSVC(), SVC(kernel=product, cache_size=20)],
+    ids=["plain", "warm", "nu", "callable"],
+)
 def test_pairs_that_max_time_does_not_reach_are_not_visited_one_by_one(model):
     X, y = identities(150, rows=16)
     model.set_params(n_jobs=1).fit(X, y).set_params(max_time=1e-9, gamma=0.5)
     with pytest.warns(ConvergenceWarning, match="max_time"):
         model.fit(X, y)  # compiles
+    with pytest.warns(ConvergenceWarning, match="max_time"):
         assert python_calls(model.fit, X, y) < 150 * 149 / 2 * 5
+
+
+def test_a_search_that_runs_out_of_time_does_not_visit_its_pairs_one_by_one(monkeypatch):
+    X, y = identities(100, rows=10)
+    SVCCV(Cs=[1], gammas=[0.1], n_jobs=1).fit(X[:400], y[:400])  # compiles
+    ticks = itertools.count()  # time is up between the start of the first point and its end
+    monkeypatch.setattr("widemargin.solvers.budget.clock", lambda: next(ticks))
+    search = SVCCV(Cs=[1], gammas=[0.1], max_time=4, n_jobs=1)
+    with pytest.warns(ConvergenceWarning, match="max_time"):
+        assert python_calls(search.fit, X, y) < 5 * 100 * 99 / 2 * 10
 
 
 @pytest.mark.parametrize(("classes", "rows"), [(2, 1200), (6, 400)])

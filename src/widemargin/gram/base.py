@@ -1,11 +1,12 @@
 """The two faces of a kernel bound to data: `Gram` for training and `Basis` for prediction."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from widemargin._runtime.threads import parallel_map, slices
+from widemargin._runtime.threads import parallel_map
 from widemargin.kernels.rows import Rows
 
 LARGEST_ENTRY = 1e30
@@ -65,7 +66,12 @@ class Gram(ABC):
 
     def diagonal(self, rows: np.ndarray) -> np.ndarray:
         """K[row, row] for each row, in float64."""
-        tiles = (rows[some] for some in slices(len(rows), DIAGONAL_TILE))
+        return self._whole_diagonal[rows]
+
+    @cached_property
+    def _whole_diagonal(self) -> np.ndarray:
+        """Kept, since a row stands in many problems."""
+        tiles = np.split(np.arange(self.size), range(DIAGONAL_TILE, self.size, DIAGONAL_TILE))
         return np.concatenate([self.block(tile, tile).diagonal() for tile in tiles], dtype=float)
 
     @property

@@ -42,7 +42,7 @@ def fit_classifier(
         sides = reduction.sides(numbers)
         if earlier is not None:
             guess = earlier[numbers.repeat(np.diff(sides.edges[::2])), sides.samples]
-        if price.nu is None:
+        if price.nu is None or (guess is None and trainer.budget.spent()):  # zero costs no entry
             problems = classification(sides, price.C * weight[sides.samples], price.power)
             found = trainer.solve(resumed(problems, guess))
         else:

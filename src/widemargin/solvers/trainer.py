@@ -105,7 +105,8 @@ class Trainer(NamedTuple):
                 unfinished |= self.certify | self.is_noisy(problems, b)
             if not unfinished.any():
                 return found
-            problems, settled = problems._replace(start=b, gradient=gradient), gram.rounding is None
+            problems = problems._replace(start=b, gradient=gradient)
+            settled = gram.rounding is None or not (self.certify or found.converged.all())
             if gram.features is None:  # nothing below the rounding can be certified
                 goals = np.fmax(tols, np.nan_to_num(found.worst - found.violation, posinf=0))
         else:
@@ -116,7 +117,7 @@ class Trainer(NamedTuple):
                 return self._replace(gram=DenseGram.of(gram, rows)).solve(problems, tol, spent)
 
         def finish(p: int) -> None:
-            """Out of time, a problem is left alone if its gradient is `settled`: exact already."""
+            """Out of time, a problem is left alone if its gradient is `settled`: exact enough."""
             if settled and budget.spent():
                 return
             span, problem = problems.span(p), problems.only(p, p + 1)
