@@ -1,6 +1,7 @@
 import gc
 import lzma
 import os
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 os.environ.setdefault("MPLBACKEND", "agg")  # no window, on a machine that has a screen
 gc.set_threshold(50_000)  # importing and compiling make millions of objects, and few cycles
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts deaf to Ctrl-C
 
 
 def pytest_collection_finish():
