@@ -2,6 +2,7 @@
 
 import argparse
 import runpy
+import timeit
 from functools import partial
 from importlib.metadata import version
 from statistics import geometric_mean
@@ -88,8 +89,9 @@ def print_throughput(results: dict) -> None:
 
 
 def matrix_product_flops() -> float:
+    """The best of many runs, since a busy host would lower a median below what fits reach."""
     A = np.ones((3000, 3000), np.float32)
-    return 2 * len(A) ** 3 / timed(lambda: A @ A, repeats=5)[0]
+    return 2 * len(A) ** 3 / min(timeit.repeat(lambda: A @ A, number=1, repeat=50))
 
 
 def count_entries(name: str) -> tuple[int, float]:
