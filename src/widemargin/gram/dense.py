@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from widemargin._runtime.jit import compiled, frozen, inner
-from widemargin._runtime.paste import reflect
+from widemargin._runtime.paste import SIDE, reflect
 from widemargin._runtime.simd import PADDING, aligned, element
 from widemargin._runtime.threads import in_ranges, parallel_map
 from widemargin.gram.base import Basis, Gram
@@ -144,9 +144,9 @@ def gather_range(
 @inner
 def gather_square(K: Array, rows: Array, out: Array) -> None:
     """The flat block of some padded rows. Only half is read, since memory is what takes time."""
-    for top in range(0, len(rows), PADDING):
-        gather_range(K, rows, rows, top, top + PADDING, top, out, len(rows))
-        reflect(out, len(rows), top, top + PADDING)
+    for top in range(0, len(rows), SIDE):
+        gather_range(K, rows, rows, top, top + SIDE, top, out, len(rows))
+        reflect(out, len(rows), top, top + SIDE)
 
 
 @inner

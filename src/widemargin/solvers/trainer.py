@@ -71,7 +71,7 @@ class Trainer(NamedTuple):
         threads, small = min(self.workers, len(shares)), [self._is_small(len(g)) for g in groups]
         kept = [rows[: len(rows) * is_small] for rows, is_small in zip(groups, small, strict=True)]
         held, blocks = gram.dtype.itemsize * sum(len(rows) ** 2 for rows in kept) / 2**20, None
-        if held <= self.megabytes / 2 and not self.budget.spent():
+        if gram.worth_copying and held <= self.megabytes / 2 and not self.budget.spent():
             blocks = GroupBlocks(gram, kept)
         each = self._replace(megabytes=(self.megabytes - held * bool(blocks)) / threads)
 
@@ -102,13 +102,14 @@ class Trainer(NamedTuple):
             found = certify(problems, b, gradient, steps, diagonal, tols)
             unfinished = ~found.converged & (steps < budget.max_steps)
             if gram.rounding is not None:  # the outer loop verifies in float64
-                unfinished |= self.certify | self.is_noisy(problems, b)
+                unfinished |= self.certify or self.is_noisy(problems, b)
             if not unfinished.any():
                 return found
             problems = problems._replace(start=b, gradient=gradient)
             settled = gram.rounding is None or not (self.certify or found.converged.all())
             if gram.features is None:  # nothing below the rounding can be certified
-                goals = np.fmax(tols, np.nan_to_num(found.worst - found.violation, posinf=0))
+                rounding = found.worst - found.violation
+                goals = np.fmax(tols, np.where(rounding < np.inf, rounding, 0))
         else:
             b, gradient, unfinished = problems.feasible_start(), problems.target.copy(), steps >= 0
             settled = not (b.any() or problems.start.any())

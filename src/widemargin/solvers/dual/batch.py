@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from widemargin._runtime.jit import compiled, inner
-from widemargin._runtime.simd import PADDING, aligned
+from widemargin._runtime.simd import PADDING, aligned, lanes
 from widemargin._runtime.threads import parallel_map
 from widemargin.gram.dense import WHOLE_ROWS, DenseGram, add_range, gather_square, long_run
 from widemargin.solvers import routing
@@ -154,7 +154,7 @@ def _advance(
                 count = choose(*own, limits, room, new, taken, sums, chosen)
             whole = size <= LARGEST and (2 * count > size if in_place else 4 * count > 3 * size)
             count = size if whole else count
-            width = -(-count // PADDING) * PADDING
+            width = len(K) if in_place and whole else -(-count // lanes(K)) * lanes(K)
             for t in range(count):
                 chosen[t] = begin + (t if whole else chosen[t])
                 places[t] = rows[chosen[t]]
