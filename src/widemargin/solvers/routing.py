@@ -13,10 +13,11 @@ BATCH_VARIABLES = 16_384  # past this, only nested shrinking keeps the passes sh
 SHARE_VARIABLES = 2**18  # problems are stated so many variables at a time (everyday: memory)
 
 # When SMO is seen to crawl. An SMO step takes about a nanosecond for each variable.
-HANDOVER_WORK = 1e6  # steps times variables that a visit to Python costs (search: svmguide1)
-NEWTON_STEPS_PER_FREE = 20  # a Newton step costs so many SMO steps for each free variable,
+NEWTON_CALL = 500  # SMO steps that a Newton step costs in Python (search: svmguide1),
+NEWTON_STEPS_PER_FREE = 10  # so many more for each free variable,
 NEWTON_FREE_PER_STEP = 12  # and their square over this (kernel: cadata; search: svmguide1)
 NEWTON_MOST = 2000  # free variables in one Newton step (kernel: cadata)
+BATCH_STEPS = 4  # for each variable, before the outer loop takes over (search: svmguide1)
 LINEAR_WORK = 1e7  # steps times variables that the linear solvers cost (everyday: digits, cancer)
 
 # When the linear solvers' descent is seen to crawl. The unit is a visit to a row.

@@ -12,6 +12,7 @@ from widemargin.gram.bind import bind
 from widemargin.gram.cache import CachedGram
 from widemargin.kernels import RBF, Linear, Polynomial
 from widemargin.solvers.budget import Budget
+from widemargin.solvers.dual import batch
 from widemargin.solvers.dual.iterate import Iterate
 from widemargin.solvers.dual.newton import newton
 from widemargin.solvers.formulations import Sides, classification, regression
@@ -162,6 +163,17 @@ def test_newton_stays_feasible_and_descends_on_a_singular_block(seed, groups):
     better = newton(K, b, t - K @ b, problem.lower, problem.upper, problem.split)
     true_violation(K, problem, better)
     assert better @ K @ better / 2 - t @ better < b @ K @ b / 2 - t @ b
+
+
+@pytest.mark.parametrize(("C", "crawls"), [(1.0, False), (1e4, True)])
+def test_newton_is_called_only_where_smo_crawls_and_saves_most_steps(solve, monkeypatch, C, crawls):
+    X, problem = overlapping(800, C)
+    gram, calls = bind(RBF(0.1), X, exact=True), []
+    solution = solve(gram, problem, 1e-3, Budget())[0]
+    assert true_violation(matrix(X, problem, 0.1), problem, solution.b) <= 1e-3
+    monkeypatch.setattr(batch, "newton_step", lambda K, part, g: calls.append(1) or part.start)
+    plain = solve(gram, problem, 1e-3, Budget())[0]
+    assert bool(calls) == crawls == (plain.steps[0] > 3 * solution.steps[0])
 
 
 @pytest.mark.parametrize("power", [1.5, 3])

@@ -29,7 +29,7 @@ def starts(monkeypatch):
 
     def count(*given):
         values, steps = solve_block(*given)
-        taken[-1:] = [before + steps - given[4] for before in taken[-1:]]
+        taken[-1:] = [before + steps - given[5] for before in taken[-1:]]
         return values, steps
 
     monkeypatch.setattr("widemargin.solvers.linear.start.starting_point", start)

@@ -12,9 +12,11 @@ import numpy as np
 from widemargin._runtime.jit import compiled, inner
 from widemargin._runtime.simd import PADDING, aligned, lanes
 from widemargin._runtime.threads import parallel_map
+from widemargin.gram.base import Gram
 from widemargin.gram.dense import WHOLE_ROWS, DenseGram, add_range, gather_square, long_run
 from widemargin.solvers import routing
 from widemargin.solvers.budget import Budget
+from widemargin.solvers.dual.newton import newton_step
 from widemargin.solvers.dual.selection import LIMITS, choose, extremes
 from widemargin.solvers.dual.slack import slack_at
 from widemargin.solvers.dual.smo import LARGEST, smo
@@ -45,6 +47,7 @@ class State(NamedTuple):
     goals: Array
     steps: Array
     spent: Array  # the steps that were taken elsewhere
+    crawled: Array  # the steps since Newton was last called
 
 
 def solve(
@@ -62,7 +65,8 @@ def solve(
         known, g = np.zeros(len(b)), problems.target.copy()
     else:
         known, g = problems.start.copy(), problems.gradient - problems.slack(problems.start)
-    state = _state(gram.place_of[problems.samples], problems, b, known, g, aim * tols, steps)
+    rows, crawled = gram.place_of[problems.samples], np.zeros(count, np.int64)
+    state = _state(rows, problems, b, known, g, aim * tols, steps, steps.copy(), crawled)
     recompute = certify and not low_precision
     fixed = gram.K, state, problems.cost, problems.power, True, polish, recompute
 
@@ -70,7 +74,8 @@ def solve(
         (first, last), scratch = span, _scratch(gram.K, largest)
         while first < last:
             max_steps = 0 if budget.spent() else budget.max_steps
-            first = _advance(*fixed, max_steps, first, last, scratch)
+            if (first := _advance(*fixed, max_steps, first, last, scratch)) < 0:
+                _call_newton(gram, problems, state, first := ~first)
 
     tasks = min(count, 1 + len(b) // TASK_VARIABLES, 4 * workers)
     parallel_map(work_through, pairwise(count * k // tasks for k in range(tasks + 1)), workers)
@@ -78,25 +83,40 @@ def solve(
 
 
 def solve_block(
-    K: Array, problem: Problems, g: Array, goal: float, spent: int, max_steps: int
-) -> tuple[Array, int]:
-    """New values and the steps in all, for a lone problem whose padded block is K."""
+    gram: Gram, K: Array, problem: Problems, g: Array, goal: float, spent: int, max_steps: int,
+    crawled: Array,
+) -> tuple[Array, int]:  # fmt: skip
+    """New values and the steps in all, for a lone problem whose padded block of `gram` is K.
+
+    `crawled` is that of `State`, and counts on in place.
+    """
     b, steps = problem.start.copy(), np.array([spent], np.int64)
-    state = _state(np.arange(len(b)), problem, b, b.copy(), g, np.array([goal]), steps)
+    progress = b, b.copy(), g, np.array([goal]), steps, steps.copy(), crawled
+    state, scratch = _state(np.arange(len(b)), problem, *progress), _scratch(K, len(b))
     fixed = K, state, problem.cost, problem.power, False, False, False
-    scratch = _scratch(K, len(b))
-    while not _advance(*fixed, max_steps, 0, 1, scratch):
-        pass
+    while (unfinished := _advance(*fixed, max_steps, 0, 1, scratch)) < 1:
+        if unfinished < 0:
+            _call_newton(gram, problem, state, 0)
     return b, int(steps[0])
 
 
-def newton_cost(free: int) -> float:
+def _call_newton(gram: Gram, problems: Problems, state: State, p: int) -> None:
+    """Move a problem's free variables. The next round brings the gradient up to date."""
+    own, state.crawled[p] = problems.span(p), 0
+    b, g = state.b[own], state.g[own]
+    free = ((b > state.lower[own]) & (b < state.upper[own])).nonzero()[0]
+    if len(free) > 1:
+        free = free[:: -(-len(free) // routing.NEWTON_MOST)]
+        part = problems.only(p, p + 1)._replace(start=b, gradient=None).part(free)
+        b[free] = newton_step(gram.exact.block(part.samples, part.samples), part, g[free])
+
+
+@inner
+def _newton_cost(free: int, size: int) -> float:
     """In SMO steps: a Newton step costs the cube of the free variables, and those their number."""
     factorised = min(free, routing.NEWTON_MOST)
-    return routing.NEWTON_STEPS_PER_FREE * free + factorised**2 / routing.NEWTON_FREE_PER_STEP
-
-
-_newton_cost = inner(newton_cost)
+    cost = routing.NEWTON_STEPS_PER_FREE * free + factorised**2 / routing.NEWTON_FREE_PER_STEP
+    return cost + routing.NEWTON_CALL + size / 8
 
 
 def _scratch(K: Array, variables: int) -> tuple:
@@ -110,7 +130,7 @@ def _scratch(K: Array, variables: int) -> tuple:
 
 def _state(rows: Array, problems: Problems, *progress: Array) -> State:
     stated = problems.edges, problems.target, problems.lower, problems.upper
-    return State(rows, *stated, *progress, progress[-1].copy())  # type: ignore[call-arg]
+    return State(rows, *stated, *progress)
 
 
 @compiled(allocates=False)
@@ -120,9 +140,10 @@ def _advance(
 ) -> int:  # fmt: skip
     """Work on the problems from `first` up to `last`, and return the first that needs more.
 
-    If it `leaves`, it gives a problem up once a Newton step would have cost less.
+    That comes with its bits inverted if a Newton step would by now have cost less than SMO.
+    If it `leaves`, it gives a problem up when several such steps have not ended it.
     """
-    rows, edges, target, lower, upper, b, known, g, goals, steps, spent = state
+    rows, edges, target, lower, upper, b, known, g, goals, steps, spent, crawled = state
     chosen, places, sums, memory, limits, flat = scratch
     work = 0.0
     for p in range(first, last):
@@ -139,10 +160,13 @@ def _advance(
             if violation <= goals[p]:
                 allowed = min(allowed, routing.POLISH_WORK / size - taken)
             elif leaves:
-                patience = max(_newton_cost(free), 4 * size) + routing.HANDOVER_WORK / (size + 100)
-                allowed = min(allowed, patience - taken)
+                allowed = min(allowed, routing.BATCH_STEPS * (size + 1000) - taken)
             if stuck or allowed < 1 or not violation > goal:
                 break
+            if violation > goals[p]:
+                allowed = min(allowed, _newton_cost(free, size) - crawled[p])
+                if allowed < 1:
+                    return ~p
             if work > CALL_WORK:
                 return p
             count = size
@@ -169,7 +193,7 @@ def _advance(
                 flat if in_place and whole else gathered, chosen[:count], b, g, lower, upper, split,
                 limits, cost, power, aim, steps[p], most, vectors,
             )  # fmt: skip
-            steps[p], stuck = steps[p] + abs(made), made <= 0
+            steps[p], crawled[p], stuck = steps[p] + abs(made), crawled[p] + abs(made), made <= 0
             work += width * (width + abs(made)) + 5 * size
         if recompute:
             for t in range(begin, end):

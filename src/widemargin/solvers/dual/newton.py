@@ -1,9 +1,9 @@
 """Newton's method on the free variables, for problems so ill-conditioned that SMO crawls."""
 
 import numpy as np
-from scipy.linalg import lapack
 
 from widemargin._runtime.jit import compiled
+from widemargin._runtime.lapack import invert_upper
 from widemargin.solvers.problem import Problems
 
 Array = np.ndarray
@@ -33,36 +33,45 @@ def newton(K: Array, b: Array, g: Array, lower: Array, upper: Array, split: int)
     Walks towards the minimum, fixing each variable that meets a bound on the way. Every
     constraint, the sums included, is one rank-one change to the inverse.
     """
-    size = len(b)
-    ridge = RIDGE * np.maximum(K.diagonal(), np.median(K.diagonal()))
-    factor, failed = lapack.dpotrf(K + np.diag(ridge), lower=True)
-    if failed:  # an indefinite kernel has no minimum to walk to
+    size, diagonal = len(b), K.diagonal()
+    inverse, changes = np.empty((2, size, size))
+    inverse[:] = K
+    inverse.ravel()[:: size + 1] += RIDGE * np.maximum(diagonal, np.sort(diagonal)[size // 2])
+    if not invert_upper(inverse):  # an indefinite kernel has no minimum to walk to
         return b
-    inverse = lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
-    inverse += np.tril(inverse, -1).T
+    x, g, free = b.copy(), g.copy(), np.ones(size, bool)
     groups = [group for group in (slice(0, split), slice(split, size)) if len(b[group])]
-    g, x, free = g.copy(), b.copy(), np.ones(size, bool)
     for group in groups:
-        g[group] -= g[group].mean()
-    _walk(inverse.T, inverse @ g, x, free, lower, upper, split, np.empty((size, size)))
+        g[group] -= g[group].sum() / len(g[group])
+    _walk(inverse, g, np.empty(size), x, free, lower, upper, split, changes)
     for group in groups:  # rounding in the inverse lets the sums drift
         part, loose = x[group], free[group]
-        part[loose] -= (part - b[group]).sum() / max(1, loose.sum())
-    change = np.clip(x, lower, upper) - b
+        part[loose] -= (part - b[group]).sum() / max(1, np.count_nonzero(loose))
+    change = x.clip(lower, upper) - b
     drift = max(abs(change[group].sum()) for group in groups)
     slope, curvature = g @ change, change @ K @ change
-    if not slope > 0 or drift > 1e-13 * (np.abs(b).sum() + np.abs(change).sum()):
+    if not slope > 0 or drift > 1e-13 * (np.abs(b) + np.abs(change)).sum():
         return b
-    return np.clip(x if slope > 0.6 * curvature else b + slope / curvature * change, lower, upper)
+    return (x if slope > 0.6 * curvature else b + slope / curvature * change).clip(lower, upper)
 
 
 @compiled(reorder=True, allocates=False)
 def _walk(
-    inverse: Array, direction: Array, x: Array, free: Array, lower: Array, upper: Array, split: int,
-    changes: Array,
+    inverse: Array, g: Array, direction: Array, x: Array, free: Array, lower: Array, upper: Array,
+    split: int, changes: Array,
 ) -> None:  # fmt: skip
-    """Each turn keeps the sum of x[first:last] where it is: a group's, and later one variable's."""
+    """Each turn keeps the sum of x[first:last] where it is: a group's, and later one variable's.
+
+    Only the upper half of `inverse` is given.
+    """
     size, first, last = len(x), split * 0, split or len(x)
+    for row in range(size):
+        for t in range(row):
+            inverse[row, t] = inverse[t, row]
+        total = 0.0
+        for t in range(size):
+            total += inverse[row, t] * g[t]
+        direction[row] = total
     for turn in range(size):
         column, pivot, pull = changes[turn], 0.0, 0.0
         for t in range(size):

@@ -14,11 +14,9 @@ from widemargin.solvers.dual.batch import (
     ROUND_GAIN,
     ROUND_STEPS,
     STEPS_PER_VARIABLE,
-    newton_cost,
     solve_block,
 )
 from widemargin.solvers.dual.iterate import Iterate
-from widemargin.solvers.dual.newton import newton_step
 from widemargin.solvers.dual.remote import beside_the_rows
 from widemargin.solvers.dual.stopping import MarginWatch, StallWatch
 from widemargin.solvers.problem import Problems
@@ -94,7 +92,7 @@ class Descent:
 
     def __init__(self, budget: Budget, tol: float, spent: int, margin: MarginWatch | None) -> None:
         self.budget, self.tol, self.margin = budget, tol, margin
-        self.steps, self.steps_at_newton = int(spent), 0
+        self.steps, self.crawled = int(spent), np.zeros(1, np.int64)
         self.patience = np.inf  # the steps after which it reports that SMO crawls
 
     def run(self, iterate: Iterate, goal: float, *, polish: bool = False) -> str:
@@ -124,7 +122,7 @@ class Descent:
             else:
                 chosen = working_set.block(iterate, self.steps)
                 aim = max(0.95 * goal, ROUND_GAIN * violation)
-            if not (self._smo(iterate, chosen, aim) and self._newton_if_slow(iterate, violation)):
+            if not self._solve_block(iterate, chosen, aim, violation):
                 return "stalled"
             if self.margin:
                 self.margin.check(iterate)
@@ -146,32 +144,18 @@ class Descent:
         iterate.absorb(variables, part)
         return reason
 
-    def _smo(self, iterate: Iterate, chosen: Array, aim: float) -> bool:
-        """False if nothing moved."""
-        problem = iterate.restricted(chosen)
-        K = frozen(square(iterate.gram, problem.samples))
-        if len(chosen) == iterate.size and not iterate.gram.in_memory:
-            iterate.gram = DenseGram(K, iterate.gram, problem.samples, iterate.gram.workers)
+    def _solve_block(self, iterate: Iterate, chosen: Array, aim: float, violation: float) -> bool:
+        """False if nothing moved, or if SMO crawls and float32 rounding exceeds the violation."""
+        problem, gram = iterate.restricted(chosen), iterate.gram
+        K = frozen(square(gram, problem.samples))
+        if len(chosen) == iterate.size and not gram.in_memory:
+            iterate.gram = DenseGram(K, gram, problem.samples, gram.workers)
         until = min(self.steps + ROUND_STEPS + STEPS_PER_VARIABLE * len(K), self.budget.max_steps)
-        values, self.steps = solve_block(K, problem, iterate.g[chosen], aim, self.steps, until)
-        return iterate.move(chosen, values)
-
-    def _newton_if_slow(self, iterate: Iterate, violation: float) -> bool:
-        """Take a Newton step once SMO has spent as much.
-
-        False if float32 rounding now exceeds the violation.
-        """
-        spent = self.steps - self.steps_at_newton
-        if spent < 4 * iterate.size or self.steps >= self.budget.max_steps:
-            return True
-        if spent < newton_cost(len(free := iterate.free())):
-            return True
-        self.steps_at_newton = self.steps
-        if iterate.noise() > routing.NOISE_ALLOWED * violation:
-            return False
-        if len(free) > 1:
-            free = free[:: -(-len(free) // routing.NEWTON_MOST)]
-            problem = iterate.restricted(free)
-            K = iterate.gram.exact.block(problem.samples, problem.samples)
-            iterate.move(free, newton_step(K, problem, iterate.g[free]))
-        return True
+        values, self.steps = solve_block(
+            iterate.gram, K, problem, iterate.g[chosen], aim, self.steps, until, self.crawled
+        )
+        moved = iterate.move(chosen, values)
+        if self.steps < until:
+            self.crawled[0] = 0
+            return moved
+        return moved and not iterate.noise() > routing.NOISE_ALLOWED * violation
