@@ -100,7 +100,7 @@ class Descent:
         stall, spare_rounds = StallWatch(self.tol), 4 if polish else 0
         if working_set.gains_by_subsample(iterate):
             self._start(iterate, max(goal, PART_GAIN * iterate.violation()))
-        fine = goal * (routing.POLISH_GAIN if polish else 1)
+        fine, aim = goal * (routing.POLISH_GAIN if polish else 1), 0.0
         while (violation := iterate.violation()) > (fine if spare_rounds else goal):
             spare_rounds -= violation <= goal
             if reason := self.budget.spent(self.steps):
@@ -113,7 +113,8 @@ class Descent:
                 self.budget.report(violation, iterate.totals().support)
             if (some := working_set.active(iterate)) is not None:
                 cheap = len(some) <= working_set.WHOLE and 16 * len(some) < iterate.size
-                aim = goal if cheap or violation < NEARLY_THERE * goal else PART_GAIN * violation
+                near = violation < NEARLY_THERE * goal or violation <= aim
+                aim = goal if cheap or near else PART_GAIN * violation
                 if (ended := self._run_part(iterate, some, aim)) != "converged":
                     return ended
                 continue
