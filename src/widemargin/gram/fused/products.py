@@ -35,7 +35,8 @@ def pack_panels(
     """The columns as panels[column // lanes, feature, column % lanes], flat, padded to `size`."""
     step = lanes(values)
     panels = aligned(size * width, values.dtype)
-    for t in range(len(panels)):  # Numba fills a slice several times slower
+    overwritten = len(cols) // step * step * width if indices is None else 0
+    for t in range(np.uint64(overwritten), np.uint64(len(panels))):  # a slice is filled slower
         panels[t] = 0
     if indices is None:
         for first in range(0, len(cols), step):

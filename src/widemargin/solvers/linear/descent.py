@@ -63,7 +63,7 @@ def _assess(
     downs = up / down if constant and down > up else 1.0
     misfit, loss, slackness, size = w.copy(), 0.0, 0.0, 0
     for i in range(len(u)):
-        score = dot_row(X, i, w)
+        score = dot_row(X, i, w) if up or down else constant * w[-1]  # at first, no row is read
         below = low[i] - score
         above = score - high[i]
         feasible = u[i] * (ups if u[i] > 0 else downs)

@@ -88,7 +88,7 @@ def solve_each(
     """Solve `count` problems on threads."""
 
     def run(index: int) -> Result:
-        def halt(iteration: int, point: Point) -> StopReason | None:
+        def halt(iteration: int, point: Point) -> "StopReason | None":
             if verbose:
                 figures = f"objective {point.primal:.8g}, gap {point.relative_gap:.1e}"
                 sys.stderr.write(f"problem {index + 1}/{count}, iteration {iteration}: {figures}\n")
