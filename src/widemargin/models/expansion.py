@@ -18,7 +18,7 @@ from widemargin.models.voting import elect, pair_scores
 from widemargin.solvers import routing
 
 Array = np.ndarray
-TASK_NANOSECONDS = 1e7
+TASK_NANOSECONDS = 4e6
 NUMBERS_AT_ONCE = 2**21
 
 
@@ -202,5 +202,6 @@ class Expansion:
             return batch(X)
         by_time = int(TASK_NANOSECONDS / (vectors * self._basis.entry_cost))
         with own_threads(n_jobs) as workers:
-            batches = slices(count, min(max(by_time, 240), by_memory, 4096))
+            needed = -(-count // min(max(by_time, 240), by_memory, 4096))
+            batches = slices(count, -(-count // needed))  # equal, so that threads end together
             return np.concatenate(parallel_map(lambda rows: batch(take(X, rows)), batches, workers))

@@ -129,9 +129,14 @@ class Columns:
     def sums(
         self, points: Points, rows: np.ndarray, coef: np.ndarray, edges: np.ndarray, workers: int
     ) -> np.ndarray:
+        sums = np.zeros((len(rows), len(edges) - 1, len(coef)))
+        if points.far and self.far and not (far := points.far.reach[rows] > 0).all():
+            # A few outliers must not send all rows the slow way. Both give the same bits.
+            for some, own in (far, points), (~far, points._replace(far=None)):
+                sums[some] = self.sums(own, rows[some], coef, edges, workers)
+            return sums
         padded = aligned(len(coef) * self.size, self.dtype).reshape(len(coef), self.size)
         padded[:, : self.count], padded[:, self.count :] = coef, 0
-        sums = np.zeros((len(rows), len(edges) - 1, len(coef)))
         self._sweep(points, rows, workers, padded, edges, sums, 0, 0, 0, padded[:0])
         return sums
 
