@@ -24,7 +24,7 @@ from widemargin.solvers.problem import Problems
 Array = np.ndarray
 
 PART_GAIN = 0.1  # the loop leaves a part of the problem when its violation has shrunk to this,
-NEARLY_THERE = 100  # unless the goal is within this factor, or the part costs next to nothing
+NEARLY_THERE = 100  # unless the goal is within this factor, or the part is complete or tiny
 FEW_SUPPORT = 40  # in a probe of up to 256 variables
 ATTEMPTS = 6
 
@@ -100,7 +100,7 @@ class Descent:
         stall, spare_rounds = StallWatch(self.tol), 4 if polish else 0
         if working_set.gains_by_subsample(iterate):
             self._start(iterate, max(goal, PART_GAIN * iterate.violation()))
-        fine, aim = goal * (routing.POLISH_GAIN if polish else 1), 0.0
+        fine = goal * (routing.POLISH_GAIN if polish else 1)
         while (violation := iterate.violation()) > (fine if spare_rounds else goal):
             spare_rounds -= violation <= goal
             if reason := self.budget.spent(self.steps):
@@ -111,10 +111,11 @@ class Descent:
                 return "stalled"
             if self.budget.report:
                 self.budget.report(violation, iterate.totals().support)
-            if (some := working_set.active(iterate)) is not None:
+            if active := working_set.active(iterate, violation):
+                some, complete = active
                 cheap = len(some) <= working_set.WHOLE and 16 * len(some) < iterate.size
-                near = violation < NEARLY_THERE * goal or violation <= aim
-                aim = goal if cheap or near else PART_GAIN * violation
+                to_the_end = complete or cheap or violation < NEARLY_THERE * goal
+                aim = goal if to_the_end else PART_GAIN * violation
                 if (ended := self._run_part(iterate, some, aim)) != "converged":
                     return ended
                 continue

@@ -50,20 +50,26 @@ def subsample(iterate: Iterate) -> Array:
     return drawn[rows].nonzero()[0]
 
 
-def active(iterate: Iterate) -> Array | None:
-    """The variables that need work and the nearest that do not, if they are few enough."""
+def active(iterate: Iterate, violation: float) -> tuple[Array, bool] | None:
+    """The variables that need work and the nearest that do not, if they are few enough.
+
+    Mending the violation seldom moves a gradient by more than that much. So the second result says
+    whether they include every variable within its reach, and the rest will probably stay put.
+    """
     if iterate.shortlist is not None:
-        return iterate.shortlist
+        return iterate.shortlist, False
     if iterate.size <= SHRINK_FROM or not iterate.b.any():
         return None
-    urgency, count = iterate.urgencies()
+    (urgency, count), most = iterate.urgencies(), SHRINK_BELOW * iterate.size
     count = int(count * (1 + NEAR_SHARE)) + 64
-    if count > SHRINK_BELOW * iterate.size:
+    if count > most:
         return None
-    rest = iterate.size - max(count, min(4 * count, iterate.size // SHRINK_AT_MOST))
+    within_reach = int(np.count_nonzero(urgency > -violation))
+    complete = within_reach <= most
+    count = max(count, min(4 * count, iterate.size // SHRINK_AT_MOST), within_reach * complete)
     chosen = np.zeros(iterate.size, bool)
-    chosen[np.argpartition(urgency, rest)[rest:]] = True
-    return chosen.nonzero()[0]
+    chosen[np.argpartition(urgency, -count)[-count:]] = True
+    return chosen.nonzero()[0], complete
 
 
 def block(iterate: Iterate, seed: int) -> Array:
