@@ -160,4 +160,4 @@ class Descent:
         if self.steps < until:
             self.crawled[0] = 0
             return moved
-        return moved and not iterate.noise() > routing.NOISE_ALLOWED * violation
+        return moved and not iterate.noise() > violation
