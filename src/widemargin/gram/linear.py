@@ -19,7 +19,10 @@ class LinearGram(Gram):
     def __init__(self, formula: Formula, X: Rows, workers: int) -> None:
         self.entries = FusedGram(formula, X, workers, low_precision=False)
         self.size, self.workers = X.shape[0], workers
-        values, indices, starts, _, width, _ = self.entries.points.arrays
+        points = self.entries.points
+        values, indices, starts, _, width, _ = (
+            formula.points(X, np.float64, workers) if points.unit else points
+        ).arrays
         if indices is None:
             self.features = values.reshape(self.size, width)
         else:

@@ -17,6 +17,7 @@ from widemargin.kernels.rows import Rows
 BAND_BYTES = 2**19  # a level-2 cache
 HEIGHT, BAND = 8 * REGISTER_ROWS, 256
 STRIP = 160
+GRID_ROWS = 256  # with fewer, looking for a grid costs more than it saves
 TILE_NUMBERS = 2**18
 PACKED_NUMBERS = 2**22
 FLOAT32_RANGE = 1e12
@@ -175,12 +176,16 @@ class FusedGram(Gram):
         self, formula: Formula, X: Rows, workers: int, *, low_precision: bool,
         on_grid: Points | None = None,
     ) -> None:  # fmt: skip
-        """Rows that are known to lie exactly `on_grid` give float64 entries by integer products."""
+        """Rows that lie exactly on a grid give float64 entries by integer products too.
+
+        `on_grid` holds them, if that is already known.
+        """
         self.formula, self.X, self.workers, self.size = formula, X, workers, X.shape[0]
         self.entry_cost = formula.entry_cost
+        if on_grid is None and (low_precision or self.size > GRID_ROWS):
+            on_grid = formula.grid_points(X, workers)
         # An inverted index is as fast in float64, and then leaves nothing to correct.
         if low_precision and not formula.layout.is_inverted:
-            self.on_grid = on_grid = formula.grid_points(X, workers)
             self.points = (
                 on_grid.in_float32() if on_grid else formula.points(X, np.float32, workers)
             )
@@ -188,7 +193,7 @@ class FusedGram(Gram):
             if formula.fits_float32(norm):
                 rounding = formula.rounding(self.points.norms, norm, whole=_is_whole(self.points))
                 if rounding.max() < MOST_ROUNDING * formula.largest(norm):
-                    self.rounding = rounding
+                    self.rounding, self.on_grid = rounding, on_grid
                     return
         self.entry_cost *= 2
         if on_grid and (on_grid.norms.itemsize < 8 or far_rows(X, on_grid.norms, formula.gammas)):

@@ -113,7 +113,8 @@ class Layout:
     def _unit(self) -> float | None:
         if self.is_sparse or self.width < GRID_FROM:
             return None
-        return unit_of(dense(self.sample) - self.centre)
+        values = (dense(self.sample) - self.centre).ravel()
+        return unit_of(values[:: len(values) // SAMPLE_NUMBERS | 1])
 
     def _dense_points(self, X: Rows, dtype: type, workers: int, centre: np.ndarray) -> Points:
         values: np.ndarray = np.empty(X.shape, dtype)
