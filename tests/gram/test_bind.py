@@ -5,8 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
+from scipy.spatial.distance import cdist
 
 from widemargin.gram.bind import bind, bind_basis
+from widemargin.gram.fused import gram as fused
 from widemargin.kernels import RBF, Laplacian, Linear, Polynomial, Sigmoid
 
 KERNELS = [
@@ -104,3 +106,21 @@ def test_scales_beyond_float32_use_float64(scale):
 def test_overflow_is_named(kernel):
     with pytest.raises(ValueError, match=r"overflow.*Scale"):
         bind(kernel, 100 * rows_of("narrow", 40, 0))
+
+
+def test_only_outliers_take_the_slow_way_and_no_row_depends_on_its_batch(monkeypatch):
+    rows, sweep, slow = np.random.default_rng(0).normal(size=(200, 3)), fused.sweep, []
+    rows[::50] += 1e6
+    coef = np.cos(np.arange(200))
+
+    def count(*given):
+        slow.extend(given[15][given[16] : given[17]] if given[14] else [])
+        sweep(*given)
+
+    monkeypatch.setattr(fused, "sweep", count)
+    basis = bind_basis(RBF(0.5), rows, coef[None], np.array([0, 200]))
+    sums = basis.sums(rows).ravel()
+    assert slow == [0, 50, 100, 150]
+    expected = np.exp(-0.5 * cdist(rows, rows, "sqeuclidean")) @ coef
+    np.testing.assert_allclose(sums, expected, atol=1e-12)
+    assert [basis.sums(row[None]).item() for row in rows] == sums.tolist()

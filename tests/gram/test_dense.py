@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from widemargin import SVC
 from widemargin.gram.bind import bind
 from widemargin.gram.dense import DenseGram, GroupBlocks
 from widemargin.gram.distances import Distances
+from widemargin.gram.fused.gram import FusedGram
 from widemargin.kernels import RBF, Chi2, Laplacian, Linear
 
 RANDOM = np.random.default_rng(0)
@@ -39,3 +41,19 @@ def test_distances_kept_at_one_gamma_serve_another_within_the_stated_rounding(ki
     assert np.abs(gram.block(ROWS, COLS) - expected).max() <= gram.rounding[0]
     np.testing.assert_allclose(gram.exact.block(ROWS, COLS), expected, atol=1e-7)
     np.testing.assert_allclose(gram.matvec(COLS, np.ones(150), ROWS), expected.sum(1), atol=1e-3)
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "linear"])
+@pytest.mark.parametrize(("width", "times"), [(4, 2), (200, 1)])
+def test_a_class_has_its_block_computed_once_if_entries_cost_more_than_copies(
+    monkeypatch, kernel, width, times
+):
+    y, fill, filled = np.arange(2100) % 3, FusedGram.fill, []
+
+    def count(gram, K, rows, cols):
+        filled.extend(rows if rows is cols and len(rows) >= 700 else [])
+        fill(gram, K, rows, cols)
+
+    monkeypatch.setattr(FusedGram, "fill", count)
+    SVC(kernel=kernel).fit(np.random.default_rng(0).normal(size=(2100, width)) + 3 * y[:, None], y)
+    assert set(np.bincount(filled)) == {times}

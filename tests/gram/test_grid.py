@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 
 from widemargin import SVC
 from widemargin.gram.bind import bind, bind_basis
-from widemargin.kernels import RBF, Polynomial
+from widemargin.kernels import RBF, Linear, Polynomial
 
 
 def pixels(count, width=65, levels=256, seed=0):
@@ -87,3 +87,14 @@ def test_float64_entries_on_a_grid_keep_every_digit(unit, origin, stored, narrow
     assert np.abs(gram.matvec(rows, coef, rows) - K @ coef).max() < 1e-12
     if origin == 0 and narrowness == 1:
         assert (gram.points.unit is not None) == (stored is np.float64 or unit >= 1)
+
+
+@given(st.sampled_from([1, 1 / 255, 30]), st.sampled_from([0, -100]), st.sampled_from([48, 9001]))
+def test_small_and_linear_fits_use_the_grid_and_keep_every_digit(unit, origin, width):
+    X, rows = unit * (pixels(260, width) + origin), np.arange(0, 260, 9)
+    gamma, products, coef = 1 / X.var() / width, X[rows] @ X[rows].T, np.cos(rows)
+    rbf, linear = bind(RBF(gamma), X, exact=True), bind(Linear(), X)
+    assert rbf.points.unit == linear.entries.points.unit == pytest.approx(unit)
+    assert np.abs(rbf.block(rows, rows) - gaussian(X[rows], X[rows], gamma)).max() < 1e-13
+    assert np.abs(linear.block(rows, rows) - products).max() < 1e-13 * products.max()
+    assert np.abs(linear.matvec(rows, coef, rows) - products @ coef).max() < 1e-12 * products.max()

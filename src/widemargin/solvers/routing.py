@@ -17,7 +17,8 @@ NEWTON_CALL = 500  # SMO steps that a Newton step costs in Python (search: svmgu
 NEWTON_STEPS_PER_FREE = 10  # so many more for each free variable,
 NEWTON_FREE_PER_STEP = 12  # and their square over this (kernel: cadata; search: svmguide1)
 NEWTON_MOST = 2000  # free variables in one Newton step (kernel: cadata)
-BATCH_STEPS = 4  # for each variable, before the outer loop takes over (search: svmguide1)
+BATCH_STEPS = 4  # for each variable, before the outer loop takes over,
+HANDOVER_STEPS = 4000  # and so many more for what a visit to that costs (search: svmguide1)
 LINEAR_WORK = 1e7  # steps times variables that the linear solvers cost (everyday: digits, cancer)
 
 # When the linear solvers' descent is seen to crawl. The unit is a visit to a row.
@@ -38,4 +39,4 @@ SCREENED_ENTRIES = 2**21  # below this, float32 saves too little to compile it (
 MANY_CLASSES = 32  # past this, pairs are scored only as needed (everyday: letter, 40 classes)
 
 # When float32 entries give way to float64.
-NOISE_ALLOWED = 10  # times the violation; the estimate lies far above the error (search: svmguide1)
+NOISE_ALLOWED = 10  # times `tol`; the estimate lies far above the error (search: svmguide1)

@@ -12,7 +12,7 @@ from widemargin.gram.bind import bind
 from widemargin.gram.cache import CachedGram
 from widemargin.kernels import RBF, Linear, Polynomial
 from widemargin.solvers.budget import Budget
-from widemargin.solvers.dual import batch
+from widemargin.solvers.dual import batch, working_set
 from widemargin.solvers.dual.iterate import Iterate
 from widemargin.solvers.dual.newton import newton
 from widemargin.solvers.formulations import Sides, classification, regression
@@ -143,6 +143,23 @@ def test_verification_distrusts_everything_when_its_error_bound_fails(solve):
     assert iterate.verify(gram.rounding) == pytest.approx(
         true_violation(matrix(X, problem), problem, b)
     )
+
+
+def test_a_part_that_is_called_complete_saves_passes_over_all_rows(monkeypatch):
+    X = np.random.default_rng(0).normal(size=(12_000, 3))
+    problem = binary(np.sign(np.sin(2 * X).sum(axis=1)), 10.0)
+    gram, active, passes = bind(RBF(0.5), X), working_set.active, []
+
+    def watched(iterate, violation):
+        found = active(iterate, violation)
+        passes[-1] += iterate.size == len(X)
+        return found and (found[0], found[1] and len(passes) == 1)
+
+    monkeypatch.setattr(working_set, "active", watched)
+    for _ in "trusted", "ignored":
+        passes.append(0)
+        assert Trainer(gram, 1e-6, Budget(), 200, 1).solve(problem).converged
+    assert passes[0] < passes[1]
 
 
 @given(st.integers(0, 999), st.sampled_from([1, 2]))

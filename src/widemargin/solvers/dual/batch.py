@@ -1,7 +1,8 @@
 """The compiled solver for any number of problems on a Gram in memory.
 
 Each round chooses a working set, gathers its block, runs SMO on it and brings the gradient up to
-date. All state lies in arrays, so a call can end after any round and the next one goes on.
+date. All state lies in arrays, so a call can end after any round and the next one goes on. Where
+SMO crawls, Newton's method moves the free variables between two calls.
 """
 
 from itertools import pairwise
@@ -113,7 +114,10 @@ def _call_newton(gram: Gram, problems: Problems, state: State, p: int) -> None:
 
 @inner
 def _newton_cost(free: int, size: int) -> float:
-    """In SMO steps: a Newton step costs the cube of the free variables, and those their number."""
+    """In SMO steps: a Newton step costs the cube of the free variables, and those their number.
+
+    All `size` gradients then have to follow.
+    """
     factorised = min(free, routing.NEWTON_MOST)
     cost = routing.NEWTON_STEPS_PER_FREE * free + factorised**2 / routing.NEWTON_FREE_PER_STEP
     return cost + routing.NEWTON_CALL + size / 8
@@ -140,8 +144,8 @@ def _advance(
 ) -> int:  # fmt: skip
     """Work on the problems from `first` up to `last`, and return the first that needs more.
 
-    That comes with its bits inverted if a Newton step would by now have cost less than SMO.
-    If it `leaves`, it gives a problem up when several such steps have not ended it.
+    Its bits are inverted if it is due for a Newton step, which would by now have cost less than
+    SMO. If it `leaves`, it gives a problem up after `routing.BATCH_STEPS` for each variable.
     """
     rows, edges, target, lower, upper, b, known, g, goals, steps, spent, crawled = state
     chosen, places, sums, memory, limits, flat = scratch
@@ -160,7 +164,7 @@ def _advance(
             if violation <= goals[p]:
                 allowed = min(allowed, routing.POLISH_WORK / size - taken)
             elif leaves:
-                allowed = min(allowed, routing.BATCH_STEPS * (size + 1000) - taken)
+                allowed = min(allowed, routing.BATCH_STEPS * size + routing.HANDOVER_STEPS - taken)
             if stuck or allowed < 1 or not violation > goal:
                 break
             if violation > goals[p]:

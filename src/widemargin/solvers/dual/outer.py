@@ -157,7 +157,7 @@ class Descent:
             iterate.gram, K, problem, iterate.g[chosen], aim, self.steps, until, self.crawled
         )
         moved = iterate.move(chosen, values)
-        if self.steps < until:
+        if self.steps < until:  # it reached its aim, so these steps were no crawl
             self.crawled[0] = 0
             return moved
         return moved and not iterate.noise() > violation
