@@ -155,7 +155,7 @@ def _descend(
     matrix, codes, cost = joint.matrix, joint.codes, joint.cost
     W = np.zeros((share.shape[1], matrix.shape[1]))
 
-    rows, constant = (codes, cost, matrix.squared_norms), matrix.packed[0][-1] * joint.free
+    rows, constant = (codes, cost, matrix.squared_norms), matrix.constant * joint.free
     while True:
         w = W.T.ravel()
         excess = joint.excess(w)

@@ -29,7 +29,7 @@ def dual_descent(
     """Improve u in place, until it is done or crawls. Only the intercept of w is used."""
     count, free = matrix.shape[0], bool(penalty.free)
     rows = loss.low, loss.high, loss.cost, matrix.squared_norms
-    constant = matrix.packed[0][-1] if free else 0.0
+    constant = matrix.constant if free else 0.0
     # The multiplier must be able to move the intercept in a few sweeps, even under a small C.
     pull = max(0.0, 4 * loss.spread / loss.cost.sum() - constant**2) if free else 0.0
     w, intercept = matrix.combine(loss.cost * u), w[-1]

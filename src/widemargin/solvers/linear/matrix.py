@@ -55,6 +55,11 @@ class Matrix:
         count = -(-self.entries // max(BLOCK_ENTRIES, 16 * X.shape[1]))
         self.blocks = list(pairwise(X.shape[0] * k // count for k in range(count + 1)))
 
+    @property
+    def constant(self) -> float:
+        """The value of the last column, where that stands for an intercept."""
+        return self.packed[0][-1]
+
     @cached_property
     def squared_norms(self) -> np.ndarray:
         norms = np.empty(self.shape[0])

@@ -19,7 +19,7 @@ def solve(features: Features, loss: Loss, penalty: Penalty, seed: int, watch: Wa
     if not penalty.free:
         return minimise(features, loss, penalty, w, seed, watch)[0]
     w[-1] = 1
-    unit = w / features.combine(np.eye(1, features.shape[0])[0])[-1]  # read from one row
+    unit = w / (features.constant if isinstance(features, Matrix) else features.scores(w)[0])
     if loss.low.max() <= loss.high.min():  # an optimum of zero has no relative gap to close
         ends = np.array([loss.low.max(), loss.high.min()])  # one is infinite with a single class
         return Point(unit * ends[np.isfinite(ends)].mean(), 0.0, 0.0)
