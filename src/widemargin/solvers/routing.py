@@ -40,3 +40,4 @@ MANY_CLASSES = 32  # past this, pairs are scored only as needed (everyday: lette
 
 # When float32 entries give way to float64.
 NOISE_ALLOWED = 10  # times `tol`; the estimate lies far above the error (search: svmguide1)
+NOISE_IN_A_CRAWL = 3  # times the violation; at 1, ordinary fits change too (kernel: cadata)

@@ -160,4 +160,4 @@ class Descent:
         if self.steps < until:  # it reached its aim, so these steps were no crawl
             self.crawled[0] = 0
             return moved
-        return moved and not iterate.noise() > violation
+        return moved and not iterate.noise() > routing.NOISE_IN_A_CRAWL * violation
