@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
 from sklearn.datasets import load_breast_cancer, load_iris
+from sklearn.preprocessing import scale as standardised
 
 from widemargin.gram.bind import bind
 from widemargin.gram.cache import CachedGram
@@ -143,6 +144,16 @@ def test_verification_distrusts_everything_when_its_error_bound_fails(solve):
     assert iterate.verify(gram.rounding) == pytest.approx(
         true_violation(matrix(X, problem), problem, b)
     )
+
+
+def test_an_ordinary_large_fit_stays_in_float32(libsvm_data, monkeypatch):
+    X, y = (standardised(values) for values in libsvm_data("cadata")[:2])
+    gram, problem = (
+        bind(RBF(0.5), X, 2),
+        regression(np.arange(len(y)), y, np.full(len(y), 4.0), 0.1),
+    )
+    monkeypatch.setattr(gram, "promoted", lambda: pytest.fail("float64 takes twice as long"))
+    assert Trainer(gram, 1e-3, Budget(), 200, 2).solve(problem).converged
 
 
 def test_a_part_that_is_called_complete_saves_passes_over_all_rows(monkeypatch):
