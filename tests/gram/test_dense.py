@@ -44,10 +44,7 @@ def test_distances_kept_at_one_gamma_serve_another_within_the_stated_rounding(ki
 
 
 @pytest.mark.parametrize("kernel", ["rbf", "linear"])
-@pytest.mark.parametrize(("width", "times"), [(4, 2), (200, 1)])
-def test_a_class_has_its_block_computed_once_if_entries_cost_more_than_copies(
-    monkeypatch, kernel, width, times
-):
+def test_each_class_has_its_own_block_computed_once(monkeypatch, kernel):
     y, fill, filled = np.arange(2100) % 3, FusedGram.fill, []
 
     def count(gram, K, rows, cols):
@@ -55,5 +52,5 @@ def test_a_class_has_its_block_computed_once_if_entries_cost_more_than_copies(
         fill(gram, K, rows, cols)
 
     monkeypatch.setattr(FusedGram, "fill", count)
-    SVC(kernel=kernel).fit(np.random.default_rng(0).normal(size=(2100, width)) + 3 * y[:, None], y)
-    assert set(np.bincount(filled)) == {times}
+    SVC(kernel=kernel).fit(np.random.default_rng(0).normal(size=(2100, 4)) + 3 * y[:, None], y)
+    assert set(np.bincount(filled)) == {1}

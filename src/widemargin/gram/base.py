@@ -11,7 +11,7 @@ from widemargin.kernels.rows import Rows
 
 LARGEST_ENTRY = 1e30
 MOST_ROUNDING = 0.01  # of the largest kernel value: with more rounding, float32 is of no use
-WORTH_COPYING, WORTH_CACHING = 2.0, 3.0  # nanoseconds an entry
+WORTH_CACHING = 3.0  # nanoseconds an entry
 STRIP, STRIP_LENGTH = 192, 4096
 DIAGONAL_TILE = 64
 GOLDEN = (5**0.5 - 1) / 2
@@ -81,11 +81,6 @@ class Gram(ABC):
     @property
     def dtype(self) -> np.dtype:
         return np.dtype(np.float64 if self.rounding is None else np.float32)
-
-    @property
-    def worth_copying(self) -> bool:
-        """Whether a block that lies in memory is had faster from there than by computing it."""
-        return self.entry_cost > WORTH_COPYING
 
     @property
     def expensive(self) -> bool:

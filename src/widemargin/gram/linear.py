@@ -28,10 +28,6 @@ class LinearGram(Gram):
         else:
             self.features = sparse.csr_array((values, indices, starts), shape=(self.size, width))
 
-    @property
-    def worth_copying(self) -> bool:
-        return self.entries.worth_copying
-
     def fill(self, K: Array, rows: Array, cols: Array) -> None:
         self.entries.fill(K, rows, cols)
 

@@ -71,7 +71,7 @@ class Trainer(NamedTuple):
         threads, small = min(self.workers, len(shares)), [self._is_small(len(g)) for g in groups]
         kept = [rows[: len(rows) * is_small] for rows, is_small in zip(groups, small, strict=True)]
         held, blocks = gram.dtype.itemsize * sum(len(rows) ** 2 for rows in kept) / 2**20, None
-        if gram.worth_copying and held <= self.megabytes / 2 and not self.budget.spent():
+        if held <= self.megabytes / 2 and not self.budget.spent():
             blocks = GroupBlocks(gram, kept)
         each = self._replace(megabytes=(self.megabytes - held * bool(blocks)) / threads)
 
