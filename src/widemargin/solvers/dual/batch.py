@@ -67,16 +67,15 @@ def solve(
     else:
         known, g = problems.start.copy(), problems.gradient - problems.slack(problems.start)
     rows, crawled = gram.place_of[problems.samples], np.zeros(count, np.int64)
-    state = _state(rows, problems, b, known, g, aim * tols, steps, steps.copy(), crawled)
+    state = _state(rows, problems, b, known, g, aim * tols, steps, crawled=crawled)
     recompute = certify and not low_precision
-    fixed = gram.K, state, problems.cost, problems.power, True, polish, recompute
+    fixed = gram, gram.K, problems, state, True, polish, recompute
 
     def work_through(span: tuple[int, int]) -> None:
         (first, last), scratch = span, _scratch(gram.K, largest)
         while first < last:
             max_steps = 0 if budget.spent() else budget.max_steps
-            if (first := _advance(*fixed, max_steps, first, last, scratch)) < 0:
-                _call_newton(gram, problems, state, first := ~first)
+            first = _smo_or_newton(*fixed, max_steps, first, last, scratch)
 
     tasks = min(count, 1 + len(b) // TASK_VARIABLES, 4 * workers)
     parallel_map(work_through, pairwise(count * k // tasks for k in range(tasks + 1)), workers)
@@ -92,13 +91,21 @@ def solve_block(
     `crawled` is that of `State`, and counts on in place.
     """
     b, steps = problem.start.copy(), np.array([spent], np.int64)
-    progress = b, b.copy(), g, np.array([goal]), steps, steps.copy(), crawled
-    state, scratch = _state(np.arange(len(b)), problem, *progress), _scratch(K, len(b))
-    fixed = K, state, problem.cost, problem.power, False, False, False
-    while (unfinished := _advance(*fixed, max_steps, 0, 1, scratch)) < 1:
-        if unfinished < 0:
-            _call_newton(gram, problem, state, 0)
+    progress = b, b.copy(), g, np.array([goal]), steps
+    state = _state(np.arange(len(b)), problem, *progress, crawled=crawled)
+    fixed, scratch = (gram, K, problem, state, False, False, False), _scratch(K, len(b))
+    while not _smo_or_newton(*fixed, max_steps, 0, 1, scratch):
+        pass
     return b, int(steps[0])
+
+
+def _smo_or_newton(gram: Gram, K: Array, problems: Problems, state: State, *how: object) -> int:
+    """`_advance`, and any Newton step that it asks for. Returns the first unfinished problem."""
+    first = _advance(K, state, problems.cost, problems.power, *how)
+    if first < 0:
+        first = ~first
+        _call_newton(gram, problems, state, first)
+    return first
 
 
 def _call_newton(gram: Gram, problems: Problems, state: State, p: int) -> None:
@@ -132,9 +139,9 @@ def _scratch(K: Array, variables: int) -> tuple:
     return chosen, places, sums, block, np.empty(LIMITS), K.ravel()
 
 
-def _state(rows: Array, problems: Problems, *progress: Array) -> State:
+def _state(rows: Array, problems: Problems, *progress: Array, crawled: Array) -> State:
     stated = problems.edges, problems.target, problems.lower, problems.upper
-    return State(rows, *stated, *progress)
+    return State._make((rows, *stated, *progress, progress[-1].copy(), crawled))
 
 
 @compiled(allocates=False)

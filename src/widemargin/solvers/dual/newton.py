@@ -42,7 +42,7 @@ def newton(K: Array, b: Array, g: Array, lower: Array, upper: Array, split: int)
     x, g, free = b.copy(), g.copy(), np.ones(size, bool)
     groups = [group for group in (slice(0, split), slice(split, size)) if len(b[group])]
     for group in groups:
-        g[group] -= g[group].sum() / len(g[group])
+        g[group] -= g[group].mean()
     _walk(inverse, g, np.empty(size), x, free, lower, upper, split, changes)
     for group in groups:  # rounding in the inverse lets the sums drift
         part, loose = x[group], free[group]

@@ -147,11 +147,11 @@ class Descent:
         return reason
 
     def _solve_block(self, iterate: Iterate, chosen: Array, aim: float, violation: float) -> bool:
-        """False if nothing moved, or if SMO crawls and float32 rounding exceeds the violation."""
-        problem, gram = iterate.restricted(chosen), iterate.gram
-        K = frozen(square(gram, problem.samples))
-        if len(chosen) == iterate.size and not gram.in_memory:
-            iterate.gram = DenseGram(K, gram, problem.samples, gram.workers)
+        """False if nothing moved, or if SMO crawls and float32 rounding nears the violation."""
+        problem = iterate.restricted(chosen)
+        K = frozen(square(iterate.gram, problem.samples))
+        if len(chosen) == iterate.size and not iterate.gram.in_memory:
+            iterate.gram = DenseGram(K, iterate.gram, problem.samples, iterate.gram.workers)
         until = min(self.steps + ROUND_STEPS + STEPS_PER_VARIABLE * len(K), self.budget.max_steps)
         values, self.steps = solve_block(
             iterate.gram, K, problem, iterate.g[chosen], aim, self.steps, until, self.crawled

@@ -88,6 +88,7 @@ def solve_each(
     """Solve `count` problems on threads."""
 
     def run(index: int) -> Result:
+        # The annotation is quoted, or it would be evaluated for every problem.
         def halt(iteration: int, point: Point) -> "StopReason | None":
             if verbose:
                 figures = f"objective {point.primal:.8g}, gap {point.relative_gap:.1e}"
