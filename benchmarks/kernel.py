@@ -6,6 +6,7 @@ import timeit
 from functools import partial
 from importlib.metadata import version
 from statistics import geometric_mean
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -95,15 +96,17 @@ def matrix_product_flops() -> float:
 
 
 def count_entries(name: str) -> tuple[int, float]:
-    """The kernel entries that a fit computes, and the multiplications that each one takes."""
+    """The kernel entries that a fit computes, and what each takes, in float32 multiplications."""
     from widemargin import SVC, SVR
-    from widemargin.gram.fused.gram import Columns
+    from widemargin.gram.fused.columns import Columns
 
-    counts, layouts, sweep = [], [], Columns._sweep
+    counts, products, sweep = [], [], Columns._sweep
 
-    def counting(columns: Columns, points: object, rows: np.ndarray, *rest: object) -> None:
+    def counting(columns: Columns, points: Any, rows: np.ndarray, *rest: object) -> None:
         counts.append(len(rows) * columns.count)
-        layouts.append(columns.formula.layout)
+        layout = columns.formula.layout
+        plain = layout.non_zeros if layout.is_sparse else layout.width
+        products.append(points.grid.products if points.grid else plain)
         sweep(columns, points, rows, *rest)
 
     Columns._sweep = counting
@@ -111,7 +114,7 @@ def count_entries(name: str) -> tuple[int, float]:
     (SVR if workload.regression else SVC)(C=workload.C, gamma=workload.gamma).fit(
         *workload.load()[:2]
     )
-    return sum(counts), layouts[0].non_zeros if layouts[0].is_sparse else layouts[0].width
+    return sum(counts), products[0]
 
 
 def print_baseline(results: dict, path: str) -> None:

@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from widemargin.gram.bind import bind, bind_basis
-from widemargin.gram.fused import gram as fused
+from widemargin.gram.fused import columns as fused
 from widemargin.kernels import RBF, Laplacian, Linear, Polynomial, Sigmoid
 
 KERNELS = [
@@ -114,7 +114,7 @@ def test_only_outliers_take_the_slow_way_and_no_row_depends_on_its_batch(monkeyp
     coef = np.cos(np.arange(200))
 
     def count(*given):
-        slow.extend(given[15][given[16] : given[17]] if given[14] else [])
+        slow.extend(given[16][given[17] : given[18]] if given[15] else [])
         sweep(*given)
 
     monkeypatch.setattr(fused, "sweep", count)

@@ -1,4 +1,4 @@
-"""Rows on a grid, whose products are taken as 16-bit integers."""
+"""Rows on a grid, whose products are taken as integers of 1, 8 or 16 bits."""
 
 import numpy as np
 import pytest
@@ -8,6 +8,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from widemargin import SVC
+from widemargin._runtime.integers import HAS_BYTE_PRODUCTS
 from widemargin.gram.bind import bind, bind_basis
 from widemargin.kernels import RBF, Linear, Polynomial
 
@@ -23,14 +24,14 @@ def gaussian(X, Z, gamma):
 @given(
     st.sampled_from([1, 1 / 255, 0.1, 30]),
     st.sampled_from([0, -0.5, 1000]),
-    st.sampled_from([3, 17, 256, 4000]),
+    st.sampled_from([2, 3, 17, 256, 257, 4000]),
     st.integers(48, 90),
 )
 def test_entries_on_any_grid_are_within_their_stated_rounding(unit, origin, levels, width):
     X, rows = unit * (pixels(150, width, levels) + origin), np.arange(150)
     gamma = 1 / X.var() / width
     gram = bind(RBF(gamma), X)
-    assert gram.points.unit == pytest.approx(unit) or levels == 4000
+    assert levels == 4000 or gram.points.grid.unit == pytest.approx(unit)
     assert (np.abs(gram.block(rows, rows) - gaussian(X, X, gamma)) <= gram.rounding[:, None]).all()
 
 
@@ -38,7 +39,7 @@ def test_entries_on_any_grid_are_within_their_stated_rounding(unit, origin, leve
 def test_pixels_scaled_in_float32_are_on_their_grid(container):
     X = (pixels(100).astype(np.float32) / 255).astype(float)
     gram, rows = bind(Polynomial(2, 0.1, 1), container(X)), np.arange(100)
-    assert gram.points.unit == pytest.approx(1 / 255)
+    assert gram.points.grid.unit == pytest.approx(1 / 255)
     assert (np.abs(gram.block(rows, rows) - (0.1 * X @ X.T + 1) ** 2) <= gram.rounding).all()
 
 
@@ -47,12 +48,39 @@ def test_one_value_off_the_grid_or_past_16_bits_is_not_rounded(stray):
     X, rows = pixels(1000), np.arange(1000)
     X[1, 3] = stray  # in a row that the sample skips
     gram, K = bind(RBF(1e-6), X), gaussian(X, X, 1e-6)
-    assert gram.points.unit is None
+    assert gram.points.grid is None
     assert np.abs(gram.block(rows, rows) - K).max() < 1e-5
     basis = bind_basis(RBF(1e-6), X[2:], np.ones((1, 998)), np.array([0, 998]))
     for some in slice(0, 1), slice(0, 2):
         sums, rounding = basis.low_precision_sums(X[some])
         assert (np.abs(sums.ravel() - K[some, 2:].sum(axis=1)) <= 998 * rounding).all()
+
+
+@given(
+    st.sampled_from([2, 5, 256]),
+    st.sampled_from([None, -1, 2, 256]),
+    st.integers(48, 200),
+    st.sampled_from([np.asarray, sparse.csr_array]),
+)
+def test_whole_numbers_take_the_fewest_bits_that_hold_every_row(levels, stray, width, container):
+    X, rows = pixels(300, width, levels), np.arange(300)
+    if stray:
+        X[1, -1] = stray  # in a row that the sample skips
+    gram = bind(Linear(), container(X)).entries
+    np.testing.assert_array_equal(gram.block(rows, rows[:77]), X @ X[:77].T)
+    fits_a_byte = HAS_BYTE_PRODUCTS and X.min() == 0 and X.max() < 256
+    kind = np.bool_ if set(X.flat) == {0, 1} else np.uint8 if fits_a_byte else np.int16
+    assert gram.points.grid.kind is kind
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize(("off", "on"), [(0, 1), (-1, 1), (0, 0.3)])
+def test_one_hot_columns_are_counted_as_bits(off, on, container):
+    X = np.where(np.eye(6)[pixels(400, 14, 6).astype(int)].reshape(400, -1), on, off).astype(float)
+    gram, rows, K = bind(RBF(0.02), container(X)), np.arange(400), gaussian(X, X, 0.02)
+    assert gram.points.grid.kind is np.bool_
+    assert (np.abs(gram.block(rows, rows) - K) <= gram.rounding[:, None]).all()
+    assert np.abs(gram.exact.block(rows, rows) - K).max() < 1e-14
 
 
 def test_small_whole_numbers_round_no_more_under_a_narrow_kernel():
@@ -86,7 +114,7 @@ def test_float64_entries_on_a_grid_keep_every_digit(unit, origin, stored, narrow
     assert np.abs(gram.block(rows, rows) - K).max() < 1e-13
     assert np.abs(gram.matvec(rows, coef, rows) - K @ coef).max() < 1e-12
     if origin == 0 and narrowness == 1:
-        assert (gram.points.unit is not None) == (stored is np.float64 or unit >= 1)
+        assert (gram.points.grid is not None) == (stored is np.float64 or unit >= 1)
 
 
 @given(st.sampled_from([1, 1 / 255, 30]), st.sampled_from([0, -100]), st.sampled_from([48, 9001]))
@@ -94,7 +122,7 @@ def test_small_and_linear_fits_use_the_grid_and_keep_every_digit(unit, origin, w
     X, rows = unit * (pixels(260, width) + origin), np.arange(0, 260, 9)
     gamma, products, coef = 1 / X.var() / width, X[rows] @ X[rows].T, np.cos(rows)
     rbf, linear = bind(RBF(gamma), X, exact=True), bind(Linear(), X)
-    assert rbf.points.unit == linear.entries.points.unit == pytest.approx(unit)
+    assert rbf.points.grid.unit == linear.entries.points.grid.unit == pytest.approx(unit)
     assert np.abs(rbf.block(rows, rows) - gaussian(X[rows], X[rows], gamma)).max() < 1e-13
     assert np.abs(linear.block(rows, rows) - products).max() < 1e-13 * products.max()
     assert np.abs(linear.matvec(rows, coef, rows) - products @ coef).max() < 1e-12 * products.max()

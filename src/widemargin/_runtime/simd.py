@@ -24,8 +24,8 @@ from numba.extending import (
     type_callable,
 )
 
-_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-VECTOR_BYTES = 128 if "+avx512f" in _FEATURES else 64
+FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+VECTOR_BYTES = 128 if "+avx512f" in FEATURES else 64
 PADDING = VECTOR_BYTES // 4  # a multiple of so many numbers fills whole vectors in either precision
 TAG_BITS = 11  # so `tagged` can tell 2048 positions apart
 CACHE_LINE = 64
@@ -61,22 +61,22 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, vector.floats)
 
 
-def _shuffle(builder: Any, value: Any, order: list[int]) -> Any:
+def shuffle(builder: Any, value: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(value, value, ir.VectorType(ir.IntType(32), len(order))(order))
 
 
-def _spread(builder: Any, scalar: Any, lanes: int) -> Any:
+def spread(builder: Any, scalar: Any, lanes: int) -> Any:
     empty = ir.VectorType(scalar.type, lanes)(ir.Undefined)
-    return _shuffle(builder, builder.insert_element(empty, scalar, ir.IntType(32)(0)), [0] * lanes)
+    return shuffle(builder, builder.insert_element(empty, scalar, ir.IntType(32)(0)), [0] * lanes)
 
 
 def _as_vector(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) -> Any:
     if isinstance(kind, Vector):
         return value
-    return _spread(builder, context.cast(builder, value, kind, vector.dtype), vector.lanes)
+    return spread(builder, context.cast(builder, value, kind, vector.dtype), vector.lanes)
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any) -> Any:
+def address_of(context: Any, builder: Any, kind: Any, array: Any, offset: Any) -> Any:
     start = context.make_array(kind)(context, builder, array).data
     return builder.bitcast(builder.gep(start, [offset]), Vector(kind.dtype).floats.as_pointer())
 
@@ -122,11 +122,11 @@ for _name in ("add", "sub", "mul"):
 _lanewise(operator.truediv, ir.IRBuilder.fdiv)
 
 
-def _fused(builder: Any, a: Any, b: Any, c: Any) -> Any:
-    return _call(builder, "fmuladd", a, b, c)
+def fused(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    return call_llvm(builder, "fmuladd", a, b, c)
 
 
-def _call(builder: Any, name: str, *args: Any) -> Any:
+def call_llvm(builder: Any, name: str, *args: Any) -> Any:
     kind = args[0].type
     suffix = f"v{kind.count}{kind.element.intrinsic_name}"
     shape = ir.FunctionType(kind, [kind] * len(args))
@@ -156,7 +156,7 @@ def filled(_: Any, array: Any, number: Any) -> Any:
 @intrinsic
 def load(_: Any, array: Any, offset: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, array, *args), align=4)
+        return builder.load(address_of(context, builder, array, *args), align=4)
 
     return Vector(array.dtype)(array, types.intp), emit
 
@@ -189,7 +189,7 @@ def prefetch(_: Any, array: Any, offset: Any) -> Any:
 @intrinsic
 def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, array, *args[:2]), align=4)
+        builder.store(args[2], address_of(context, builder, array, *args[:2]), align=4)
 
     return types.void(array, types.intp, Vector(array.dtype)), emit
 
@@ -201,52 +201,14 @@ def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         pairs = zip(args, (a, b, c), strict=True)
-        return _fused(builder, *(_as_vector(context, builder, *p, vector) for p in pairs))
+        return fused(builder, *(_as_vector(context, builder, *p, vector) for p in pairs))
 
     return vector(a, b, c), emit
 
 
 @intrinsic
-def paired_fma(_: Any, vector: Any, number: Any, sums: Any) -> Any:
-    """Like `fma`, where the bits of each float32 hold two int16, and those of a sum an int32.
-
-    LLVM knows this pattern as one instruction on x86 and ARM, with twice the products of a float's.
-    """
-    count, integers = vector.lanes, vector.integers
-    halves, wide = (ir.VectorType(ir.IntType(bits), 2 * count) for bits in (16, 32))
-
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        factors = args[0], _spread(builder, args[1], count)
-        products = builder.mul(*(builder.sext(builder.bitcast(f, halves), wide) for f in factors))
-        pairs = builder.add(
-            *(_shuffle(builder, products, [*range(k, 2 * count, 2)]) for k in (0, 1))
-        )
-        return builder.bitcast(
-            builder.add(builder.bitcast(args[2], integers), pairs), vector.floats
-        )
-
-    return vector(vector, number, sums), emit
-
-
-@intrinsic
-def store_sums(_: Any, array: Any, offset: Any, sums: Any, unit: Any) -> Any:
-    """`store`, or with a `unit`, store the sums of `paired_fma` times its square."""
-
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
-        values, floats = args[2], ir.VectorType(context.get_value_type(array.dtype), sums.lanes)
-        if unit != types.none:
-            area = context.cast(builder, builder.fmul(args[3], args[3]), unit, array.dtype)
-            counts = builder.sitofp(builder.bitcast(values, sums.integers), floats)
-            values = builder.fmul(counts, _spread(builder, area, sums.lanes))
-        address = builder.bitcast(_address(context, builder, array, *args[:2]), floats.as_pointer())
-        builder.store(values, address, align=4)
-
-    return types.void(array, types.intp, sums, unit), emit
-
-
-@intrinsic
 def sqrt(_: Any, vector: Any) -> Any:
-    return vector(vector), lambda _, builder, __, args: _call(builder, "sqrt", args[0])
+    return vector(vector), lambda _, builder, __, args: call_llvm(builder, "sqrt", args[0])
 
 
 @intrinsic
@@ -286,9 +248,9 @@ def exp2(_: Any, vector: Any) -> Any:
         fraction = builder.fsub(x, builder.fsub(whole, rounder))
         # Horner's rule on pairs of terms halves the chain of dependent instructions.
         c, square = [*map(floats, _exp2_series(degree))], builder.fmul(fraction, fraction)
-        series, *pairs = (_fused(builder, c[k], fraction, c[k - 1]) for k in range(degree, 0, -2))
+        series, *pairs = (fused(builder, c[k], fraction, c[k - 1]) for k in range(degree, 0, -2))
         for pair in pairs:
-            series = _fused(builder, series, square, pair)
+            series = fused(builder, series, square, pair)
         exponent = builder.shl(builder.bitcast(whole, integers), integers(mantissa))
         return builder.bitcast(builder.add(builder.bitcast(series, integers), exponent), floats)
 
@@ -300,7 +262,7 @@ def _across_lanes(combine: Callable) -> Any:
         def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
             value = args[0]
             while half := value.type.count // 2:
-                halves = (_shuffle(builder, value, [*range(s, s + half)]) for s in (0, half))
+                halves = (shuffle(builder, value, [*range(s, s + half)]) for s in (0, half))
                 value = combine(builder, *halves)
             return builder.extract_element(value, ir.IntType(32)(0))
 
@@ -323,7 +285,7 @@ def tagged(_: Any, vector: Any, offset: Any) -> Any:
     integers = vector.integers
 
     def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        first = _spread(builder, builder.trunc(args[1], integers.element), vector.lanes)
+        first = spread(builder, builder.trunc(args[1], integers.element), vector.lanes)
         positions = builder.or_(first, integers([*range(vector.lanes)]))
         value = builder.and_(builder.bitcast(args[0], integers), integers(-(2**TAG_BITS)))
         return builder.bitcast(builder.or_(value, positions), vector.floats)

@@ -47,6 +47,10 @@ class Gram(ABC):
     def matvec(self, cols: np.ndarray, coef: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """K[rows, cols] @ coef, in float64. `rows` has no repeats."""
 
+    def write(self, K: np.ndarray, rows: np.ndarray, cols: np.ndarray) -> None:
+        """`block`, into a contiguous array of its shape."""
+        K[:] = self.block(rows, cols)
+
     def fill(self, K: np.ndarray, rows: np.ndarray, cols: np.ndarray) -> None:
         """Write the block between two sets of rows, and its mirror image, into the K of them both.
 
@@ -123,6 +127,10 @@ class Basis(ABC):
     def low_precision_sums(self, X: Rows) -> tuple[np.ndarray, np.ndarray] | None:
         """Where it is faster: `sums` in float32, and each row's bound on an entry's error."""
         return None
+
+    def screening_sums(self, X: Rows) -> tuple[np.ndarray, np.ndarray] | None:
+        """The same, or faster and rougher still, for when only their signs matter."""
+        return self.low_precision_sums(X)
 
 
 def lots(numbers: np.ndarray) -> np.ndarray:

@@ -5,7 +5,9 @@ from scipy import sparse
 
 from widemargin.gram.base import Basis, Gram, check_magnitude
 from widemargin.gram.dense import DenseGram, PrecomputedBasis
-from widemargin.gram.fused.gram import Formula, FusedBasis, FusedGram
+from widemargin.gram.fused.basis import FusedBasis
+from widemargin.gram.fused.formula import Formula
+from widemargin.gram.fused.gram import FusedGram
 from widemargin.gram.joined import JoinedBasis, JoinedGram
 from widemargin.gram.linear import LinearBasis, LinearGram
 from widemargin.gram.tiled import TiledBasis, TiledGram

@@ -3,7 +3,6 @@
 import numpy as np
 
 from widemargin._runtime.jit import compiled, frozen
-from widemargin._runtime.threads import in_ranges
 from widemargin.gram.base import Gram
 from widemargin.gram.dense import add_rows, gather, square
 
@@ -112,12 +111,11 @@ class CachedGram(Gram):
         return self.slot_of[wanted]
 
     def _fetch(self, rows: Array) -> None:
-        K, slots = self.gram.block(rows, self.span), self._claim(rows)
-
-        def copy(begin: int, end: int) -> None:  # first touching the memory is slow, so share it
-            self.store[slots[begin:end]] = K[begin:end]
-
-        in_ranges(copy, len(rows), len(self.span), self.workers)
+        slots = self._claim(rows)
+        if (np.diff(slots) == 1).all():
+            self.gram.write(self.store[slots[0] : slots[-1] + 1], rows, self.span)
+        else:
+            self.store[slots] = self.gram.block(rows, self.span)
 
     def _claim(self, rows: Array) -> Array:
         """Slots for these rows: unused ones, then the least recently used."""

@@ -5,7 +5,8 @@ from scipy import sparse
 from sklearn.utils.extmath import safe_sparse_dot
 
 from widemargin.gram.base import Basis, Gram
-from widemargin.gram.fused.gram import Formula, FusedGram
+from widemargin.gram.fused.formula import Formula
+from widemargin.gram.fused.gram import FusedGram
 from widemargin.kernels.dot_product import dot_products
 from widemargin.kernels.rows import Rows
 
@@ -20,9 +21,9 @@ class LinearGram(Gram):
         self.entries = FusedGram(formula, X, workers, low_precision=False)
         self.size, self.workers = X.shape[0], workers
         points = self.entries.points
-        values, indices, starts, _, width, _ = (
-            formula.points(X, np.float64, workers) if points.unit else points
-        ).arrays
+        if points.grid:
+            points = formula.points(X, np.float64, workers)
+        values, indices, starts, _, width = points[:5]
         if indices is None:
             self.features = values.reshape(self.size, width)
         else:

@@ -55,7 +55,7 @@ class Expansion:
         return self._in_batches(lambda rows: then(self._exact(rows)), X, n_jobs, width)
 
     def winners(self, X: Rows, strategy: Strategy, n_jobs: int | None = None) -> Array:
-        """The winners of the float64 scores, found in float32 wherever that cannot differ.
+        """The winners of the float64 scores, found in low precision wherever that cannot differ.
 
         Among many classes, most pairs cannot change the winner, and are not scored.
         """
@@ -68,18 +68,18 @@ class Expansion:
                 lambda rows: elect(self._entries(rows), *fixed), X, n_jobs, self.coef.shape[1]
             )
 
-        def decide(rows: Rows) -> Array:
-            low_precision = self._basis.low_precision_sums(rows)
-            if low_precision is None:
+        def screen(rows: Rows) -> Array:
+            rough = self._basis.screening_sums(rows)
+            if rough is None:
                 return strategy.winner(self._exact(rows))
-            scores = self._combine(low_precision[0]) + self.intercept
-            doubt = low_precision[1] * self._sensitivity
-            unsure = (~(strategy.clearance(scores) > doubt)).nonzero()[0]
-            if len(unsure):
-                scores[unsure] = self._exact(take(rows, unsure))
-            return strategy.winner(scores)
+            scores = self._combine(rough[0]) + self.intercept
+            sure = strategy.clearance(scores) > rough[1] * self._sensitivity
+            return np.where(sure, strategy.winner(scores), -1)
 
-        return self._in_batches(decide, X, n_jobs, len(self.intercept))
+        winners = self._in_batches(screen, X, n_jobs, len(self.intercept))
+        if len(unsure := (winners < 0).nonzero()[0]):
+            winners[unsure] = self.scores(take(X, unsure), n_jobs, strategy.winner)
+        return winners
 
     def similarities(self, X: Rows, n_jobs: int | None = None) -> Array:
         """The kernel between X and the vectors."""
@@ -149,8 +149,13 @@ class Expansion:
 
     @cached_property
     def _sensitivity(self) -> float:
-        """Rounding errors have random signs, so they add up like the coefficients' squares."""
-        return 2 * float(np.sqrt(self.by_problem.power(2).sum(axis=1).max()))
+        """Rounding errors have random signs, so they add up like the coefficients' squares.
+
+        But that of a new row moves all its entries together, and counts with the norm of w. A
+        classifier's sum of |b| bounds the square of that.
+        """
+        coef = abs(self.by_problem)
+        return 2 * float(np.sqrt((coef.power(2).sum(axis=1) + 6 * coef.sum(axis=1)).max()))
 
     @cached_property
     def _pairs(self) -> tuple[Array, ...]:

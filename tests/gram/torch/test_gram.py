@@ -290,3 +290,11 @@ def test_too_little_memory_is_named(cuda, monkeypatch):
     monkeypatch.setattr(torch, "zeros", full)
     with pytest.raises(MemoryError, match=r"too little free memory.*lower cache_size"):
         wm.SVC(device=cuda).fit(*rings(400))
+
+
+def test_large_coefficients_of_one_sign_change_no_label(device):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(12_000, 2))
+    model = wm.SVC(C=1e4, gamma=1e-6).fit(X[:4000], X[:4000, 0] + random.normal(size=4000) > 0)
+    expected = model.decision_function(X) > 0
+    assert (model.set_params(device=device).predict(X) == expected).all()

@@ -9,7 +9,7 @@ from scipy import sparse
 from widemargin._runtime.jit import compiled, frozen
 from widemargin._runtime.threads import parallel_map, slices
 from widemargin.gram.fused.far import Far
-from widemargin.gram.fused.grid import EXACT, to_grid, unit_of
+from widemargin.gram.fused.grid import EXACT, Grid, grids_of
 from widemargin.kernels.rows import Rows, dense
 
 SAMPLE_ROWS, SAMPLE_NUMBERS = 127, 8192
@@ -17,6 +17,7 @@ SPARSE_BELOW = 0.25
 WIDEST_PANEL = 1024  # past this, dense panels of sparse rows fall out of the processor's cache
 COMMON = 0.07  # share of the rows from which a feature is cheaper in a panel than in an index
 GRID_FROM = 48  # features; with fewer, the products are not most of an entry
+FLOAT_COST, NON_ZERO_COST = 0.021, 0.04  # nanoseconds for one product of float32
 WIDEST_INDEX = 2**18  # past this, features are renumbered to those in use
 NUMBERS_AT_ONCE = 2**18
 NO_STARTS = frozen(np.zeros(1, np.int64))
@@ -25,7 +26,7 @@ NO_STARTS = frozen(np.zeros(1, np.int64))
 class Points(NamedTuple):
     """Dense rows, flat and with `indices` None; or CSR.
 
-    With a `unit`, the bits of each float32 hold two multiples of it, and `width` counts pairs.
+    On a `grid`, the values are its words, and `width` counts those.
     Entries have the precision of the `norms`.
     """
 
@@ -34,12 +35,12 @@ class Points(NamedTuple):
     starts: np.ndarray
     norms: np.ndarray
     width: int
-    unit: float | None = None
+    grid: Grid | None = None
     far: Far | None = None
 
     @property
     def arrays(self) -> tuple:
-        return self[:6]
+        return *self[:5], *((self.grid.unit, self.grid.kind(0)) if self.grid else (None, None))
 
     @np.errstate(over="ignore")
     def in_float32(self) -> "Points":
@@ -56,7 +57,7 @@ class Layout:
     """
 
     def __init__(self, X: Rows, *, centred: bool) -> None:
-        self.features = None
+        self.features, self.centred = None, centred
         if sparse.issparse(X) and X.shape[1] > WIDEST_INDEX:
             self.features = np.unique(X.indices)
         sampled = min(max(X.shape[0] // 16, SAMPLE_NUMBERS // X.shape[1], 7), SAMPLE_ROWS)
@@ -69,6 +70,7 @@ class Layout:
             off_centre = self._shifted(sample).data if sparse.issparse(X) else sample != self.centre
             self.non_zeros = np.count_nonzero(off_centre) / count + 2
             self.is_sparse = self.non_zeros < SPARSE_BELOW * X.shape[1]
+        self.cost = self.non_zeros * NON_ZERO_COST if self.is_sparse else self.width * FLOAT_COST
         self.is_inverted = self.is_sparse and X.shape[1] > WIDEST_PANEL
         if self.is_inverted:  # the commonest features still get panels
             present = (
@@ -90,31 +92,30 @@ class Layout:
             X = frozen(X)
             return Points(X.ravel(), None, NO_STARTS, np.einsum("ij,ij->i", X, X), self.width)
 
-    def grid_points(self, X: Rows, workers: int = 1) -> Points | None:
-        """The rows as int16, if they lie on the sample's grid as closely as float32 can tell.
-
-        If float64 can tell no more, the norms are float64.
-        """
-        if not (unit := self._unit):
-            return None
-        values = np.zeros((X.shape[0], self.width + self.width % 2), np.int16)
-        norms = np.empty(len(values))
+    def grid_points(self, X: Rows, grid: Grid, workers: int = 1) -> Points | None:
+        """None if a row is off the grid. If float64 can tell no difference, so are the norms."""
+        words, norms = np.zeros((X.shape[0], grid.words), np.int32), np.empty(X.shape[0])
 
         def convert(rows: slice) -> float:
-            return to_grid(frozen(dense(X[rows])), self.centre, unit, values[rows], norms[rows])
+            return grid.pack(dense(X[rows]), words[rows], norms[rows])
 
         if (rounding := max(parallel_map(convert, _chunks(X), workers))) == np.inf:
             return None
-        pairs = frozen(values).view(np.float32)
-        points = Points(pairs.ravel(), None, NO_STARTS, norms, pairs.shape[1], unit)
+        values = frozen(words).view(np.float32).ravel()
+        points = Points(values, None, NO_STARTS, norms, grid.words, grid)
         return points if rounding <= EXACT else points.in_float32()
 
+    @property
+    def is_wide(self) -> bool:
+        return self.width >= GRID_FROM and not self.is_inverted
+
     @cached_property
-    def _unit(self) -> float | None:
-        if self.is_sparse or self.width < GRID_FROM:
-            return None
-        values = (dense(self.sample) - self.centre).ravel()
-        return unit_of(values[:: len(values) // SAMPLE_NUMBERS | 1])
+    def grids(self) -> list[Grid]:
+        """Those that the rows may lie on, and that would make their products cheaper."""
+        if not self.is_wide:
+            return []
+        found = grids_of(dense(self.sample), self.centre, shifts=self.centred)
+        return [grid for grid in found if grid.products * FLOAT_COST < self.cost]
 
     def _dense_points(self, X: Rows, dtype: type, workers: int, centre: np.ndarray) -> Points:
         values: np.ndarray = np.empty(X.shape, dtype)

@@ -7,19 +7,9 @@ so has the same bits in whatever tile, batch or thread it is computed.
 
 import numpy as np
 
+from widemargin._runtime.integers import packed_fma, store_sums
 from widemargin._runtime.jit import compiled, inner
-from widemargin._runtime.simd import (
-    VECTOR_BYTES,
-    aligned,
-    element,
-    filled,
-    fma,
-    lanes,
-    load,
-    paired_fma,
-    store,
-    store_sums,
-)
+from widemargin._runtime.simd import VECTOR_BYTES, aligned, element, filled, fma, lanes, load, store
 
 Array = np.ndarray
 REGISTER_ROWS = 6  # six rows by one vector fill twelve registers, and AVX2 has sixteen
@@ -89,11 +79,11 @@ def pack_index(
 @inner
 def dense_products(
     values: Array, width: int, rows: Array, panels: Array, first: int, last: int,
-    differences: bool, unit: float | None, tile: Array,
+    differences: bool, unit: float | None, kind: object, tile: Array,
 ) -> None:  # fmt: skip
     """Dot products or, with `differences`, squared distances that suffer no cancellation.
 
-    With a `unit`, the values are pairs of whole multiples of it.
+    With a `unit`, the values are words that hold whole multiples of it, of that `kind`.
     """
     step, stride, end = lanes(values), tile.shape[1], len(rows) - 1
     for c in range(first, last, step):
@@ -103,15 +93,10 @@ def dense_products(
             x4, x5 = rows[min(r + 4, end)] * width, rows[min(r + 5, end)] * width
             s0 = s1 = s2 = s3 = s4 = s5 = filled(values, 0)
             if unit is not None:
-                for k in range(width):
-                    z = load(panels, c * width + k * step)
-                    s0 = paired_fma(z, element(values, x0 + k), s0)
-                    s1 = paired_fma(z, element(values, x1 + k), s1)
-                    s2 = paired_fma(z, element(values, x2 + k), s2)
-                    s3 = paired_fma(z, element(values, x3 + k), s3)
-                    s4 = paired_fma(z, element(values, x4 + k), s4)
-                    s5 = paired_fma(z, element(values, x5 + k), s5)
-            elif differences:
+                s0, s1 = filled(values, element(values, x0)), filled(values, element(values, x1))
+                s2, s3 = filled(values, element(values, x2)), filled(values, element(values, x3))
+                s4, s5 = filled(values, element(values, x4)), filled(values, element(values, x5))
+            if unit is None and differences:
                 for k in range(width):
                     z = load(panels, c * width + k * step)
                     d0, d1 = z - element(values, x0 + k), z - element(values, x1 + k)
@@ -120,14 +105,14 @@ def dense_products(
                     s0, s1, s2 = fma(d0, d0, s0), fma(d1, d1, s1), fma(d2, d2, s2)
                     s3, s4, s5 = fma(d3, d3, s3), fma(d4, d4, s4), fma(d5, d5, s5)
             else:
-                for k in range(width):
+                for k in range(int(unit is not None), width):
                     z = load(panels, c * width + k * step)
-                    s0 = fma(z, element(values, x0 + k), s0)
-                    s1 = fma(z, element(values, x1 + k), s1)
-                    s2 = fma(z, element(values, x2 + k), s2)
-                    s3 = fma(z, element(values, x3 + k), s3)
-                    s4 = fma(z, element(values, x4 + k), s4)
-                    s5 = fma(z, element(values, x5 + k), s5)
+                    s0 = packed_fma(z, element(values, x0 + k), s0, kind)
+                    s1 = packed_fma(z, element(values, x1 + k), s1, kind)
+                    s2 = packed_fma(z, element(values, x2 + k), s2, kind)
+                    s3 = packed_fma(z, element(values, x3 + k), s3, kind)
+                    s4 = packed_fma(z, element(values, x4 + k), s4, kind)
+                    s5 = packed_fma(z, element(values, x5 + k), s5, kind)
             corner = r * stride + c - first
             store_sums(tile, corner, s0, unit)
             store_sums(tile, corner + stride, s1, unit)

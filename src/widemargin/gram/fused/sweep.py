@@ -117,7 +117,7 @@ def add_sums(
 def sweep(
     terms: Array | None, gamma: float, differences: bool,
     values: Array, indices: Array | None, starts: Array, norms: Array, width: int,
-    unit: float | None,
+    unit: float | None, kind: object,
     packed: Array, index: Index | None, col_norms: Array, height: int, band: int,
     far: tuple | None, rows: Array, begin: int, end: int,
     coef: Array, edges: Array, sums: Array, ways: int, count: int, left: int, entries: Array,
@@ -148,7 +148,7 @@ def sweep(
                 sparse_products(values, indices, starts, width, some, packed, first, last, quantity)
             else:
                 dense_products(
-                    values, width, some, packed, first, last, differences, unit, quantity
+                    values, width, some, packed, first, last, differences, unit, kind, quantity
                 )
             if far is not None:
                 true_distances(quantity, norms, some, col_norms, first, last, far, distances)

@@ -176,19 +176,23 @@ class DeviceBasis(Basis):
     def low_precision_sums(self, X: Rows) -> tuple[Array, Array]:
         with self.device.working():
             points = self.tiles.place(X, self.device.xp.float32)
-            return self._sums(points), self.tiles.rounding(points, self._fixed(points.dtype)[0])
+            fixed = self._fixed(points.dtype)[0]
+            rounding = self.tiles.rounding(points, fixed)
+            if self.host:  # a float32 sum of one sign rounds with its length
+                rounding = rounding + len(fixed) * 2.0**-24 * self.tiles.largest(fixed)
+            return self._sums(points), rounding
 
     def _sums(self, points: Placed) -> Array:
         fixed, coef = self._fixed(points.dtype)
         segments = list(pairwise(self.edges.tolist()))
-        out = self.device.zeros((len(points), len(segments), len(coef)), points.dtype)
+        out = self.device.zeros((len(points), len(segments), len(coef)))
         for some, K in strips(self.tiles, points, fixed):
             for s, (first, last) in enumerate(segments):
-                out[some, s] = K[:, first:last] @ coef[:, first:last].T
+                out[some, s] = K[:, first:last].to(coef.dtype) @ coef[:, first:last].T
         return self.device.get(out).astype(np.float64)
 
     def _fixed(self, dtype: Any) -> tuple[Placed, Tensor]:
         if dtype not in self._placed:
-            placed = self.tiles.place(self.encoded, dtype), self.device.put(self.coef, dtype)
+            placed = self.tiles.place(self.encoded, dtype), self.device.put(self.coef)
             self._placed[dtype] = placed
         return self._placed[dtype]

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.utils.extmath import row_norms
 
 from widemargin._runtime.threads import slices
-from widemargin.gram.fused.gram import Formula
+from widemargin.gram.fused.formula import Formula
 from widemargin.gram.torch.device import Device, Tensor
 from widemargin.kernels import Chi2, Laplacian, Mahalanobis
 from widemargin.kernels.base import EXPONENTIAL, Term

@@ -7,7 +7,7 @@ import numpy as np
 from widemargin._runtime.threads import parallel_map
 from widemargin.gram.base import check_magnitude
 from widemargin.gram.bind import _formula, bind_basis
-from widemargin.gram.fused.gram import Columns
+from widemargin.gram.fused.columns import Columns
 from widemargin.kernels.base import Kernel
 from widemargin.kernels.rows import Rows, take
 from widemargin.solvers.linear.matrix import add_rows, dot_rows, gather, ordered_sum, pack, spans
@@ -37,7 +37,7 @@ def landmark_tiles(kernel: Kernel, landmarks: Rows) -> Tiles:
         if formula and columns:
             points = formula.points(rows, np.float32)
             if formula.fits_float32(max(norm, float(points.norms.max()))):
-                return columns.entries(points, np.arange(rows.shape[0]), False, 1)
+                return columns.entries(points, np.arange(rows.shape[0]))
         K = basis.block(rows)
         check_magnitude(np.abs(K).max(initial=0))
         return K.astype(np.float32)
