@@ -1,5 +1,7 @@
 """A bounded cache of kernel rows, for entries that cost more to compute than to fetch."""
 
+import threading
+
 import numpy as np
 
 from widemargin._runtime.jit import compiled, frozen
@@ -10,9 +12,21 @@ Array = np.ndarray
 ENTRIES_AT_ONCE = 2**22
 
 
-def cached(gram: Gram, rows: Array, megabytes: float) -> Gram:
+class Workspace(threading.local):
+    """Memory that each thread's caches take in turn, since fresh pages are slow to touch."""
+
+    memory = np.empty(0)
+
+    def take(self, size: int, dtype: np.dtype) -> Array:
+        if self.memory.nbytes < size * dtype.itemsize:
+            self.memory = np.empty(size * dtype.itemsize // 8 + 1)
+        return self.memory.view(dtype)[:size]
+
+
+def cached(gram: Gram, rows: Array, megabytes: float, workspace: Workspace | None = None) -> Gram:
     """The Gram for work on `rows` alone, behind a cache if that pays. For one thread's use."""
-    return CachedGram(gram, rows, megabytes) if gram.expensive and not gram.takes_turns else gram
+    pays = gram.expensive and not gram.takes_turns
+    return CachedGram(gram, rows, megabytes, workspace) if pays else gram
 
 
 @compiled(allocates=False)
@@ -47,9 +61,11 @@ class CachedGram(Gram):
     used: int
     clock: int
 
-    def __init__(self, gram: Gram, rows: Array, megabytes: float) -> None:
+    def __init__(
+        self, gram: Gram, rows: Array, megabytes: float, workspace: Workspace | None = None
+    ) -> None:
         self.home, self.workers, self.size = rows, gram.workers, gram.size
-        self.megabytes = megabytes
+        self.megabytes, self.workspace = megabytes, workspace or Workspace()
         self._serve(gram)
 
     @property
@@ -78,7 +94,7 @@ class CachedGram(Gram):
     def _serve(self, gram: Gram) -> None:
         self.gram, self.entry_cost, self.rounding = gram, gram.entry_cost, gram.rounding
         room = max(int(self.megabytes * 2**20) // gram.dtype.itemsize, len(self.home))
-        self.memory = np.empty(min(room, len(self.home) ** 2), gram.dtype)
+        self.memory = self.workspace.take(min(room, len(self.home) ** 2), gram.dtype)
         self._reset(self.home)
 
     def block(self, rows: Array, cols: Array) -> Array:

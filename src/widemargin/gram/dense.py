@@ -31,7 +31,7 @@ class DenseGram(Gram):
         self.K, self.source, self.size, self.workers = frozen(K), source, len(K), workers
         if source is not None:
             self.size, self.rounding, self.features = source.size, source.rounding, source.features
-        self.place_of = np.arange(self.size)
+        self.place_of = np.arange(self.size) if rows is None else np.empty(self.size, np.int64)
         if rows is not None:
             self.place_of[rows] = np.arange(len(rows))
 
@@ -80,7 +80,7 @@ class GroupBlocks:
         K[:split, :split] = self.own[first][:split, :split]
         K[split:size, split:size] = self.own[second][: len(others), : len(others)]
         gram.fill(K, rows, others)
-        return DenseGram(K, gram, np.concatenate([rows, others]), gram.workers)
+        return DenseGram(_padded(K, size), gram, np.concatenate([rows, others]), gram.workers)
 
 
 def square(gram: Gram, rows: Array) -> Array:
@@ -92,13 +92,17 @@ def square(gram: Gram, rows: Array) -> Array:
     K = _room(len(rows), gram.dtype)
     if len(rows):
         gram.fill(K, rows, rows)
-    return K
+    return _padded(K, len(rows))
 
 
 def _room(count: int, dtype: np.dtype) -> Array:
-    """For the block of so many rows, padded with zeros to whole vectors so that SMO can use it."""
+    """For the block of so many rows, and up to whole vectors so that SMO can use it."""
     size = -(-count // PADDING) * PADDING
-    K = aligned(size * size, dtype).reshape(size, size)
+    return aligned(size * size, dtype).reshape(size, size)
+
+
+def _padded(K: Array, count: int) -> Array:
+    """This comes last, so that the threads that fill K are the first to touch its memory."""
     K[count:], K[:count, count:] = 0, 0
     return K
 

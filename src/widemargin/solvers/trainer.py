@@ -8,7 +8,7 @@ import numpy as np
 
 from widemargin._runtime.threads import parallel_map
 from widemargin.gram.base import Gram
-from widemargin.gram.cache import cached
+from widemargin.gram.cache import Workspace, cached
 from widemargin.gram.dense import DenseGram, GroupBlocks
 from widemargin.solvers import routing
 from widemargin.solvers.budget import Budget
@@ -41,14 +41,14 @@ class Trainer(NamedTuple):
         """How many problems may use the Gram at once."""
         return 1 if self.gram.takes_turns else self.workers
 
-    def on(self, rows: Array) -> "Trainer":
+    def on(self, rows: Array, workspace: Workspace | None = None) -> "Trainer":
         """For problems on these rows: with their Gram in memory if it is small, or else cached."""
         gram = self.gram
         if gram.in_memory:
             return self
         if (self._is_small(len(rows)) or self._asks_once(len(rows))) and not self.budget.spent():
             return self._replace(gram=DenseGram.of(gram, rows))
-        return self._replace(gram=cached(gram, rows, self.megabytes))
+        return self._replace(gram=cached(gram, rows, self.megabytes, workspace))
 
     def promoted(self) -> "Trainer":
         """With float64 entries, in memory again if they fit."""
@@ -74,12 +74,13 @@ class Trainer(NamedTuple):
         if held <= self.megabytes / 2 and not self.budget.spent():
             blocks = GroupBlocks(gram, kept)
         each = self._replace(megabytes=(self.megabytes - held * bool(blocks)) / threads)
+        workspace = Workspace()
 
         def task(share: Share) -> Result:
             rows = np.concatenate([groups[g] for g in sorted({share.first, share.second})])
             if blocks and self._is_small(len(rows)) and not self.budget.spent():
                 return work(share, each._replace(gram=blocks.joined(share.first, share.second)))
-            return work(share, each.on(rows))
+            return work(share, each.on(rows, workspace))
 
         return parallel_map(task, shares, threads)
 

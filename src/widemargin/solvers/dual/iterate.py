@@ -11,6 +11,7 @@ from widemargin.solvers.dual.selection import LIMITS, extremes, urgencies
 from widemargin.solvers.problem import EVERY, Problems
 
 Array = np.ndarray
+UNSEEN = 1e-11  # of the largest b: a change so small is lost among the errors of float32 entries
 DRIFT = 1e-6  # of the gradient's size: far above what float64 updates accumulate
 
 
@@ -39,7 +40,8 @@ class Iterate:
         if g is None:
             known = self._origin if problem.gradient is None else (problem.start, problem.gradient)
             change = self.b - known[0]
-            moved = (change != 0).nonzero()[0]
+            unseen = 0 if gram.rounding is None else UNSEEN * np.abs(self.b).max()
+            moved = (np.abs(change) > unseen).nonzero()[0]
             fitted = self._times(gram, moved, change[moved]) if len(moved) else 0.0
             g = known[1] - fitted - problem.slack(self.b)
         self.g: Array = g
