@@ -4,7 +4,7 @@ from numba import njit
 
 from widemargin._runtime.simd import (
     VECTOR_BYTES,
-    exp2,
+    decayed,
     greatest,
     lanes,
     load,
@@ -17,10 +17,10 @@ DTYPES = [np.float32, np.float64]
 
 
 @njit
-def powers_of_two(x):
+def decay(x, rate):
     out = np.empty_like(x)
     for t in range(0, len(x), lanes(x)):
-        store(out, t, exp2(load(x, t)))
+        store(out, t, decayed(load(x, t), rate))
     return out
 
 
@@ -30,14 +30,17 @@ def arg_max(x, offset):
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-def test_exp2_is_within_a_few_roundings(dtype):
-    x = np.linspace(-79, 0, 2**16).astype(dtype)
-    np.testing.assert_allclose(powers_of_two(x), np.exp2(x.astype(float)), 4 * np.finfo(dtype).eps)
+@pytest.mark.parametrize("power", [-40, 0, 40])
+def test_decay_is_within_a_few_roundings(dtype, power):
+    x = np.linspace(0, 79, 2**16).astype(dtype)
+    found = decay(x * dtype(2.0**-power), np.log(2) * 2.0**power)
+    np.testing.assert_allclose(found, np.exp2(-x.astype(float)), 4 * np.finfo(dtype).eps)
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-def test_exp2_is_one_from_zero_up_and_normal_far_below(dtype):
-    result = powers_of_two(np.repeat([0, 3, -1e30, -np.inf], 32).astype(dtype))
+def test_decay_is_one_from_zero_down_and_normal_far_above(dtype):
+    assert (decay(np.repeat([0, -3, 1e30], 32).astype(dtype), 0.0) == 1).all()
+    result = decay(np.repeat([0, -3, 1e30, np.inf], 32).astype(dtype), 1.0)
     assert (result[:64] == 1).all()
     assert ((result[64:] > np.finfo(dtype).tiny) & (result[64:] < 1e-24)).all()
 

@@ -234,27 +234,28 @@ def _exp2_series(degree: int) -> list[float]:
 
 
 @intrinsic
-def exp2(_: Any, vector: Any) -> Any:
-    """2^min(x, 0), to within a few roundings; floored well above the slow subnormal numbers."""
+def decayed(_: Any, vector: Any, rate: Any) -> Any:
+    """exp(-rate max(x, 0)) within a few roundings; floored well above the slow subnormals."""
     mantissa, degree, floor = (23, 5, -80.0) if vector.bits == 32 else (52, 11, -700.0)
     floats, integers = vector.floats, vector.integers
 
-    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        # A ceiling of exactly 0 would cost two instructions on x86 instead of one.
-        x = _smaller(builder, floats(1e-30), _larger(builder, floats(floor), args[0]))
-        # Adding this rounds x to a whole number, which then sits in the lowest bits.
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        slope = builder.fmul(args[1], args[1].type(-math.log2(math.e)))
+        slope = _as_vector(context, builder, slope, types.float64, vector)
+        # A bound of exactly 0 would cost two instructions on x86 instead of one.
+        least, most = (builder.fdiv(floats(power), slope) for power in (1e-30, floor))
+        x = _larger(builder, least, _smaller(builder, most, args[0]))
+        # Adding this rounds the power of 2 to a whole number, which then sits in the lowest bits.
         rounder = floats(1.5 * 2.0**mantissa)
-        whole = builder.fadd(x, rounder)
-        fraction = builder.fsub(x, builder.fsub(whole, rounder))
-        # Horner's rule on pairs of terms halves the chain of dependent instructions.
-        c, square = [*map(floats, _exp2_series(degree))], builder.fmul(fraction, fraction)
-        series, *pairs = (fused(builder, c[k], fraction, c[k - 1]) for k in range(degree, 0, -2))
-        for pair in pairs:
-            series = fused(builder, series, square, pair)
+        whole = fused(builder, x, slope, rounder)
+        fraction = fused(builder, x, slope, builder.fsub(rounder, whole))
+        series, *rest = map(floats, _exp2_series(degree)[::-1])
+        for coefficient in rest:
+            series = fused(builder, series, fraction, coefficient)
         exponent = builder.shl(builder.bitcast(whole, integers), integers(mantissa))
         return builder.bitcast(builder.add(builder.bitcast(series, integers), exponent), floats)
 
-    return vector(vector), emit
+    return vector(vector, types.float64), emit
 
 
 def _across_lanes(combine: Callable) -> Any:

@@ -10,16 +10,24 @@ Players on which the two rows agree have
 no share, and are skipped.
 """
 
-import math
-
 import numpy as np
 
 from widemargin._runtime.jit import compiled, inner
-from widemargin._runtime.simd import exp2, filled, fma, greatest, lanes, load, maximum, store, total
+from widemargin._runtime.simd import (
+    decayed,
+    filled,
+    fma,
+    greatest,
+    lanes,
+    load,
+    maximum,
+    minimum,
+    store,
+    total,
+)
 
 Array = np.ndarray
-LOG2_E = math.log2(math.e)
-FLOOR = -100.0  # of a factor's log2: as good as zero, and small enough to be taken from a sum
+FARTHEST = 70.0  # -log of a factor that is as good as zero; small enough to be taken from a sum
 ALIGNMENT = 128
 
 
@@ -64,16 +72,16 @@ def _pay(shares: Array, coef: Array, out: Array) -> None:
 def _factors(
     row: Array, panel: Array, gammas: Array, edges: Array, logs: Array, factors: Array
 ) -> None:
-    """Each player's factor of a Gaussian and its log2, from true differences."""
+    """Each player's factor of a Gaussian and its -log, from true differences."""
     L = lanes(panel)
     for j in range(len(edges) - 1):
         squared = filled(panel, 0.0)
         for u in range(edges[j], edges[j + 1]):
             gap = load(panel, u * L) - row[u]
             squared = fma(gap * gammas[u], gap, squared)
-        log = maximum(squared * -LOG2_E, FLOOR)
+        log = minimum(squared, FARTHEST)
         store(logs, j * L, log)
-        store(factors, j * L, exp2(log))
+        store(factors, j * L, decayed(log, 1))
 
 
 @compiled()
@@ -107,7 +115,7 @@ def gaussian_shares(
                     store(low, k * L, c)
                     store(rise, k * L, step)
                     same, distance = same - load(logs, at), distance + maximum(step, 0.0 - step)
-                rule, farthest, common = 0, greatest(distance), exp2(same) * weights[b]
+                rule, farthest, common = 0, greatest(distance), decayed(same, 1) * weights[b]
                 while farthest > reach[rule] and 2 * (starts[rule + 1] - starts[rule]) < count:
                     rule += 1
                 for q in range(starts[rule], starts[rule + 1], 2):

@@ -1,11 +1,9 @@
 """One matrix of distances for a search, from which each gamma's Gram follows with no product."""
 
-import math
-
 import numpy as np
 
 from widemargin._runtime.jit import compiled
-from widemargin._runtime.simd import PADDING, aligned, exp2, filled, lanes, load, store
+from widemargin._runtime.simd import PADDING, aligned, decayed, lanes, load, store
 from widemargin._runtime.threads import in_ranges, parallel_map, slices
 from widemargin.gram.base import STRIP, Gram
 from widemargin.gram.dense import DenseGram
@@ -37,7 +35,7 @@ class Distances:
     def gram(self, gamma: float, source: Gram) -> DenseGram:
         """`source` is the same kernel bound to the rows, for float64 entries."""
         K = aligned(self.exponents.size, np.float32).reshape(self.exponents.shape)
-        rate = -gamma / self.gamma * math.log2(math.e)
+        rate = gamma / self.gamma
         in_ranges(
             lambda *span: _decay(self.exponents, rate, *span, K), len(K), len(K) / 2, source.workers
         )
@@ -49,4 +47,4 @@ class Distances:
 @compiled(allocates=False)
 def _decay(exponents: Array, rate: float, begin: int, end: int, out: Array) -> None:
     for t in range(begin * len(out), end * len(out), lanes(out)):
-        store(out, t, exp2(filled(out, rate) * load(exponents, t)))
+        store(out, t, decayed(load(exponents, t), rate))

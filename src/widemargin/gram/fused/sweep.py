@@ -1,14 +1,12 @@
 """The compiled pass over kernel entries: products, scalar map and use, while a tile is in cache."""
 
-import math
-
 import numpy as np
 
 from widemargin._runtime.jit import compiled, inner
 from widemargin._runtime.paste import paste, paste_transposed
 from widemargin._runtime.simd import (
     aligned,
-    exp2,
+    decayed,
     filled,
     fma,
     lanes,
@@ -28,7 +26,6 @@ from widemargin.gram.fused.products import (
 from widemargin.kernels.base import EXPONENTIAL, GAUSSIAN, POWER, TANH
 
 Array = np.ndarray
-LOG2_E = math.log2(math.e)
 STRAIGHT, TRANSPOSED = 1, 2  # how entries are written; both together make a symmetric matrix
 
 
@@ -45,7 +42,6 @@ def apply_terms(
     for t in range(len(terms)):
         shape, degree = int(terms[t, 0]), int(terms[t, 4])
         weight, gamma, coef0 = filled(tile, terms[t, 1]), terms[t, 2], terms[t, 3]
-        decay = filled(tile, -gamma * LOG2_E)
         if shape == POWER and len(terms) == degree == terms[t, 1] == gamma == 1 and not coef0:
             return  # a lone term works in place, and this one is the dot product itself
         for r in range(len(rows)):
@@ -59,17 +55,17 @@ def apply_terms(
                             value *= base
                         base, power = base * base, power >> 1
                 elif shape == TANH:
-                    doubled = fma(q, gamma, coef0) * (2 * LOG2_E)
-                    rising, falling = exp2(doubled), exp2(0 - doubled)
+                    argument = fma(q, gamma, coef0)
+                    rising, falling = decayed(0 - argument, 2), decayed(argument, 2)
                     value = (rising - falling) / (rising + falling)
                 elif shape == EXPONENTIAL:
-                    value = exp2(decay * sqrt(load(distances, corner + c)))
+                    value = decayed(sqrt(load(distances, corner + c)), gamma)
                 elif shape == GAUSSIAN:
                     if differences:
                         q = load(distances, corner + c)
                     else:
                         q = fma(q, -2, norm + load(col_norms, c))
-                    value = exp2(decay * q)
+                    value = decayed(q, gamma)
                 so_far = load(tile, corner + c) if t else filled(tile, 0)
                 store(tile, corner + c, fma(weight, value, so_far))
 
@@ -80,19 +76,19 @@ def gaussian(
     coef: Array, sums: Array,
 ) -> None:  # fmt: skip
     """The plain RBF kernel, where most of all time is spent: in place, or straight into `sums`."""
-    step, decay = lanes(tile), filled(tile, -gamma * LOG2_E)
+    step = lanes(tile)
     for r in range(len(rows)):
         norm, corner = filled(tile, norms[rows[r]]), r * tile.shape[1] - first
         if len(sums):  # tested inside the loop, this would push the sum out of its registers
             partial = filled(tile, 0)
             for c in range(first, last, step):
                 squared = fma(load(tile, corner + c), -2, norm + load(col_norms, c))
-                partial = fma(exp2(decay * squared), load(coef, c), partial)
+                partial = fma(decayed(squared, gamma), load(coef, c), partial)
             sums[r, 0, 0] += total(partial)
         else:
             for c in range(first, last, step):
                 squared = fma(load(tile, corner + c), -2, norm + load(col_norms, c))
-                store(tile, corner + c, exp2(decay * squared))
+                store(tile, corner + c, decayed(squared, gamma))
 
 
 @inner
