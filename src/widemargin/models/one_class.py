@@ -46,5 +46,5 @@ def _fit(trainer: Trainer, problem: Problems, unit: float) -> tuple[Fit, float]:
     edge = found.gradient[found.b < problem.upper].max(initial=found.intercept[0])
     support = found.b.nonzero()[0]
     lengths = np.sqrt(np.abs(trainer.gram.diagonal(support)))
-    clearance = ROUNDING * (found.b[support] @ lengths) * np.median(lengths)
+    clearance = ROUNDING * (found.b[support] @ lengths) * np.sort(lengths)[len(lengths) // 2]
     return fit._replace(intercept=np.array([edge + clearance])), float(found.squared_norm[0])

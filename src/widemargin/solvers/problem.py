@@ -163,6 +163,8 @@ def _make_feasible(b: Array, lower: Array, upper: Array, edges: Array, totals: A
     for group in range(len(totals)):
         span, excess, lost, size = range(edges[group], edges[group + 1]), -totals[group], 0.0, 0.0
         for t in span:
+            if b[t] == 0 and lower[t] <= 0 <= upper[t]:
+                continue
             near = ROUNDING * abs(b[t])
             b[t] = (
                 upper[t] if b[t] > upper[t] - near else lower[t] if b[t] < lower[t] + near else b[t]

@@ -13,7 +13,7 @@ from widemargin.gram.fused.layout import Points
 from widemargin.gram.fused.sweep import STRAIGHT, TRANSPOSED
 from widemargin.kernels.rows import Rows
 
-STRIP = 160
+STRIP, SHORT_SUM = 160, 64
 GRID_ROWS = 256  # with fewer, looking for a grid costs more than it saves
 PACKED_NUMBERS = 2**22
 
@@ -105,7 +105,8 @@ class FusedGram(Gram):
 
     def _matvec(self, cols: np.ndarray, coef: np.ndarray, rows: np.ndarray) -> np.ndarray:
         layout, result = self.formula.layout, np.zeros(len(rows))
-        if self.rounding is not None:  # a run of one sign would swell the sums, and their rounding
+        # A run of one sign would swell the sums, and their rounding.
+        if self.rounding is not None and len(cols) > SHORT_SUM:
             mixed = lots(np.arange(len(cols))).argsort()
             cols, coef = cols[mixed], coef[mixed]
         step = 4096 if layout.is_inverted else max(64, PACKED_NUMBERS // max(1, layout.width))

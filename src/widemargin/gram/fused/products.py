@@ -14,7 +14,7 @@ from widemargin._runtime.simd import VECTOR_BYTES, aligned, element, filled, fma
 Array = np.ndarray
 REGISTER_ROWS = 6  # six rows by one vector fill twelve registers, and AVX2 has sixteen
 REGISTER_PANELS = 256 // VECTOR_BYTES  # more would fall out of the level-1 cache
-PACKED_FEATURES = 128
+PACKED_ROWS = 8  # at a time: more would evict each other if their width is a power of two
 Index = tuple[Array, Array, Array, Array]
 
 
@@ -29,12 +29,12 @@ def pack_panels(
     for t in range(np.uint64(overwritten), np.uint64(len(panels))):  # a slice is filled slower
         panels[t] = 0
     if indices is None:
-        for first in range(0, len(cols), step):
-            for left in range(0, width, PACKED_FEATURES):  # so that the writes stay in cache
-                for c in range(first, min(first + step, len(cols))):
-                    corner = first * width + c - first
-                    for k in range(left, min(left + PACKED_FEATURES, width)):
-                        panels[np.uint64(corner + k * step)] = element(values, cols[c] * width + k)
+        for first in range(0, len(cols), PACKED_ROWS):
+            some = cols[first : first + PACKED_ROWS]
+            for k in range(width):
+                corner = first // step * step * width + k * step + first % step
+                for c in range(len(some)):
+                    panels[np.uint64(corner + c)] = element(values, some[c] * width + k)
     else:
         for c in range(len(cols)):
             corner = c // step * step * width + c % step

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from widemargin.gram.base import Gram
-from widemargin.solvers.dual.selection import LIMITS, extremes, urgencies
+from widemargin.solvers.dual.selection import LIMITS, extremes, may_decide, urgencies
 from widemargin.solvers.problem import EVERY, Problems
 
 Array = np.ndarray
+LEAVING_OUT = 6  # nanoseconds for each variable, to spare a pass the rows of a part
 UNSEEN = 1e-11  # of the largest b: a change so small is lost among the errors of float32 entries
 DRIFT = 1e-6  # of the gradient's size: far above what float64 updates accumulate
 
@@ -36,7 +37,7 @@ class Iterate:
         self.limits = np.empty(LIMITS)
         self._parent: Iterate | None = None
         self._origin: tuple[Array | float, Array] = (0.0, problem.target)  # a b, and t - Kb there
-        self._largest_sum = np.abs(problem.start).sum()
+        self._verified: tuple[Array, Array] | None = None  # some variables, and b at the time
         if g is None:
             known = self._origin if problem.gradient is None else (problem.start, problem.gradient)
             change = self.b - known[0]
@@ -126,7 +127,7 @@ class Iterate:
         change = part.b - self.b[variables]
         changed = (change != 0).nonzero()[0]
         others: Array | slice = EVERY
-        if 16 * part.size > self.size or self.gram.expensive:  # otherwise not worth leaving out
+        if len(changed) * part.size * self.gram.entry_cost > LEAVING_OUT * self.size:
             rest = np.ones(self.size, bool)
             rest[variables] = False
             others = rest.nonzero()[0]
@@ -139,11 +140,14 @@ class Iterate:
         `rounding` bounds the error of the float32 entries that the gradient has seen.
         """
         b, g = self.b, self.g
-        self._largest_sum = max(self._largest_sum, np.abs(b).sum())
-        doubt = DRIFT * (np.abs(self.problem.target) + np.abs(g).max())
-        if rounding is not None:
-            doubt += self._largest_sum * rounding[self.problem.samples]
-        suspects = self._may_decide(doubt).nonzero()[0]
+        doubt = np.full(self.size, max(np.abs(self.problem.start).sum(), np.abs(b).sum()))
+        if self._verified:  # those have gathered errors only since
+            doubt[self._verified[0]] = np.abs(b - self._verified[1]).sum()
+        doubt *= 0 if rounding is None else rounding[self.problem.samples]
+        doubt += DRIFT * (np.abs(self.problem.target) + np.abs(g).max())
+        suspects = np.empty(self.size, np.int64)
+        suspects = suspects[: may_decide(*self.state, doubt, suspects)]
+        self._verified = suspects, b.copy()
         before = g[suspects]
         self.recompute(suspects)
         if (np.abs(g[suspects] - before) > doubt[suspects]).any():
@@ -156,19 +160,6 @@ class Iterate:
         self.g[variables] = (
             problem.target[variables] - fitted - problem.slack(self.b[variables], variables)
         )
-
-    def _may_decide(self, doubt: Array) -> Array:
-        """Which variables could hold their group's extreme, if each g is off by `doubt`."""
-        b, g, lower, upper, split = self.state
-        sure, rises, falls = np.empty(LIMITS), b < upper, b > lower
-        least, most = g - doubt, g + doubt
-        extremes(b, least, lower, upper, split, sure)
-        tops = sure[:, 0].copy()
-        extremes(b, most, lower, upper, split, sure)
-        for group, top, bottom in zip(self.problem.groups, tops, sure[:, 1], strict=False):
-            rises[group] &= most[group] >= top
-            falls[group] &= least[group] <= bottom
-        return rises | falls
 
     def _times(
         self, gram: Gram, variables: Array, coef: Array, where: Array | slice = EVERY

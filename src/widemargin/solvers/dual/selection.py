@@ -65,6 +65,27 @@ def urgencies(
 
 
 @compiled(allocates=False)
+def may_decide(
+    b: Array, g: Array, lower: Array, upper: Array, split: int, doubt: Array, out: Array
+) -> int:
+    """List and count those that could hold their group's extreme, if each g is off by `doubt`."""
+    count = 0
+    for group in range(2):
+        first, last = (0, split) if group == 0 else (split, len(b))
+        top, bottom = -np.inf, np.inf
+        for t in range(np.uint64(first), np.uint64(last)):
+            if g[t] - doubt[t] > top and b[t] < upper[t]:
+                top = g[t] - doubt[t]
+            if g[t] + doubt[t] < bottom and b[t] > lower[t]:
+                bottom = g[t] + doubt[t]
+        for t in range(np.uint64(first), np.uint64(last)):
+            rises = (b[t] < upper[t]) & (g[t] + doubt[t] >= top)
+            out[np.uint64(count)] = t
+            count += rises | ((b[t] > lower[t]) & (g[t] - doubt[t] <= bottom))
+    return count
+
+
+@compiled(allocates=False)
 def choose(
     b: Array, g: Array, lower: Array, upper: Array, split: int, limits: Array, most_free: int,
     newcomers: int, seed: int, scores: Array, out: Array,
