@@ -131,17 +131,17 @@ CASES = [
 ]
 
 
-def seconds_in_turn(*works: Callable[[], Any]) -> list[float]:
+def seconds_in_turn(*works: Callable[[], Any], each: float = SECONDS_EACH) -> list[float]:
     """The median time of each. They take turns, so that a slow spell falls on all alike."""
     times: list[list[float]] = [[] for _ in works]
     for _ in range(MOST_TURNS):
         for work, taken in zip(works, times, strict=True):
-            if sum(taken) > 3 * SECONDS_EACH:  # slow work is timed once
+            if sum(taken) > 3 * each:  # slow work is timed once
                 continue
             start = time.perf_counter()
             work()
             taken.append(time.perf_counter() - start)
-        if len(times[0]) >= 3 and sum(map(sum, times)) > SECONDS_EACH:
+        if len(times[0]) >= 3 and sum(map(sum, times)) > each:
             break
     return [statistics.median(taken) for taken in times]
 
