@@ -20,11 +20,14 @@ from widemargin.solvers.linear.descent import (
     ROUND_PASSES,
     ROUND_SWEEPS,
 )
+from widemargin.solvers.linear.design import Design
+from widemargin.solvers.linear.loss import Loss
 from widemargin.solvers.linear.matrix import Matrix, Packed, add_row, dot_row
 from widemargin.solvers.linear.newton import newton
 from widemargin.solvers.linear.pace import Pace
 from widemargin.solvers.linear.penalty import Penalty
 from widemargin.solvers.linear.schedule import schedule
+from widemargin.solvers.linear.solve import solve
 from widemargin.solvers.linear.sums import (
     TIGHTENING,
     WIDEST_HESSIAN,
@@ -146,6 +149,16 @@ def crammer_singer(
         point = newton(JointSums(joint, share), penalty, point.w, watch)
     W = point.w.reshape(-1, classes).T
     return point._replace(w=W - W.mean(axis=0))  # only differences between the classes count
+
+
+def two_classes(
+    design: Design, second: np.ndarray, cost: np.ndarray, seed: int, watch: Watch
+) -> Point:
+    """The difference w of the two classes' weights. The problem is the hinge's, in w/√2."""
+    low, high, cost, power = Loss.hinge(second, cost, 1)
+    loss = Loss(low / 2**0.5, high / 2**0.5, cost * 2**0.5, power)
+    point = solve(design.matrix, loss, design.penalty, seed, watch)
+    return point._replace(w=point.w * 2**0.5)
 
 
 def _descend(

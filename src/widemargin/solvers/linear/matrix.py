@@ -72,7 +72,7 @@ class Matrix:
 
     def scores(self, w: np.ndarray) -> np.ndarray:
         out = np.zeros(self.shape[0])
-        if w.any():
+        if np.count_nonzero(w):
             parallel_map(
                 lambda ends: dot_rows(self.packed, *ends, w, out), self.blocks, self.workers
             )

@@ -10,6 +10,7 @@ from widemargin.solvers.linear.sums import Sums, Totals
 from widemargin.solvers.linear.watch import Point, Watch
 
 ROUNDING = 1e-15
+BALANCED = 1e-12  # of the largest pull: what is left on a free weight
 IDLE_STEPS = 3
 LINE_STEPS = 60
 SETTLED = 0.3
@@ -22,13 +23,13 @@ def newton(sums: Sums, penalty: Penalty, w: np.ndarray, watch: Watch) -> Point:
     def assess(totals: Totals) -> tuple[Point, np.ndarray]:
         gradient = penalty.times(w) + penalty.linear - totals.pull
         primal = penalty.value(w) + totals.loss
-        return Point(w, primal, totals.slackness + penalty.misfit(gradient)), gradient
+        return Point(w, float(primal), float(totals.slackness + penalty.misfit(gradient))), gradient
 
     def follow(direction: np.ndarray, flat: float) -> Totals:
         nonlocal w
         sums.aim(direction)
         turn = penalty.times(direction)
-        start, curvature = turn @ w + penalty.linear @ direction, turn @ direction
+        start, curvature = float(turn.dot(w) + penalty.linear.dot(direction)), float(turn.dot(direction))
 
         def derivatives(step: float) -> tuple[float, float]:
             first, second = sums.slope(step)
@@ -41,12 +42,13 @@ def newton(sums: Sums, penalty: Penalty, w: np.ndarray, watch: Watch) -> Point:
     def audit(totals: Totals) -> Totals:
         """The gap is a bound only once the free weights are at their best."""
         for column in penalty.free:
-            if imbalance := totals.pull[column] - penalty.linear[column]:
-                totals = follow(imbalance * np.eye(1, len(w), column)[0], 1e-12 * imbalance**2)
+            imbalance = totals.pull[column] - penalty.linear[column]
+            if abs(imbalance) > (noise := BALANCED * np.abs(totals.pull).max()):
+                totals = follow(imbalance * np.eye(1, len(w), column)[0], noise * abs(imbalance))
         return sums.audit(w)
 
     totals = sums.at(w)
-    best, least, idle, tightenings = assess(totals)[0], np.inf, 0, 0
+    best, least, idle, tightenings = Point(w, np.inf, np.inf), np.inf, 0, 0
     while True:
         point, gradient = assess(totals)
         stalled = idle >= (IDLE_STEPS if point.relative_gap <= watch.tol else 8 * IDLE_STEPS)
@@ -55,17 +57,17 @@ def newton(sums: Sums, penalty: Penalty, w: np.ndarray, watch: Watch) -> Point:
             if stalled or not watch.proceed(point):
                 break
             _, gradient = assess(sums.advance(0.0))
-        best = min(best, point, key=lambda candidate: candidate.primal)
+        best = point if point.primal < best.primal else best
         direction = penalty.inverse(sums.hessian())(-gradient)
-        decrease, size = -gradient @ direction, abs(point.primal)
+        decrease, size = -float(gradient.dot(direction)), abs(point.primal)
         totals = follow(direction, abs(decrease) / 10)
         idle = idle + 1 if decrease <= ROUNDING * size and point.gap > least / 2 else 0
         least = min(least, point.gap)
         # Tighten once the smoothed problem is solved better than it resembles the true one.
-        smoothed = abs(penalty.value(w) + totals.loss - totals.slackness)
-        settled = decrease <= SETTLED * min(totals.slackness, smoothed)
-        if settled and totals.slackness > watch.goal * size / 2 and tightenings < MOST_TIGHTENINGS:
-            totals, tightenings = sums.tighten(), tightenings + 1
+        if totals.slackness > watch.goal * size / 2 and tightenings < MOST_TIGHTENINGS:
+            smoothed = abs(penalty.value(w) + totals.loss - totals.slackness)
+            if decrease <= SETTLED * min(totals.slackness, smoothed):
+                totals, tightenings = sums.tighten(), tightenings + 1
     if watch.reason and best.primal < point.primal:
         return best._replace(gap=point.gap - point.primal + best.primal)
     return point

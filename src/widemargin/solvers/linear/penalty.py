@@ -7,6 +7,7 @@ import numpy as np
 from scipy.linalg import lapack, solve_triangular
 from scipy.sparse.linalg import LinearOperator, cg
 
+from widemargin._runtime.jit import compiled
 from widemargin.solvers.linear.sums import Implicit
 
 CG_STEPS = 300
@@ -27,7 +28,7 @@ class Penalty:
         self.free = range(self.size, width)
 
     def value(self, w: np.ndarray) -> float:
-        return (self.times(w) / 2 + self.linear) @ w
+        return self.times(w).dot(w) / 2 + self.linear.dot(w)
 
     def times(self, w: np.ndarray) -> np.ndarray:
         """The penalty's Hessian times w."""
@@ -35,7 +36,7 @@ class Penalty:
 
     def misfit(self, gradient: np.ndarray) -> float:
         """What the objective's gradient adds to the duality gap."""
-        return self.ridge @ gradient**2 / 2
+        return gradient.dot(self.ridge * gradient) / 2
 
     def inverse(self, hessian: np.ndarray | Implicit) -> Inverse:
         """Solves systems in the sum of the loss's Hessian and its own."""
@@ -67,8 +68,8 @@ class KernelPenalty(Penalty):
 def inverse(hessian: np.ndarray | Implicit, ridge: np.ndarray) -> Inverse:
     """Solves (hessian + diag(ridge)) x = v, with a little ridge where it is zero."""
     diagonal = hessian.diagonal if isinstance(hessian, Implicit) else hessian.diagonal()
-    ridge = np.where(ridge > 0, ridge, np.where(diagonal > 0, 1e-10 * diagonal, 1e-10))
-    diagonal = np.abs(diagonal) + ridge
+    diagonal, ridge = diagonal.copy(), ridge.copy()
+    _add_ridge(diagonal, ridge)
     if isinstance(hessian, Implicit):
         shape = (len(ridge), len(ridge))
         system = LinearOperator(shape, lambda v: hessian.times(v) + ridge * v, dtype=float)
@@ -82,6 +83,14 @@ def inverse(hessian: np.ndarray | Implicit, ridge: np.ndarray) -> Inverse:
         if not failed:
             return partial(_solved, factor)
     return lambda v: v / diagonal
+
+
+@compiled(allocates=False)
+def _add_ridge(diagonal: np.ndarray, ridge: np.ndarray) -> None:
+    for k in range(len(ridge)):
+        if not ridge[k] > 0:
+            ridge[k] = 1e-10 * diagonal[k] if diagonal[k] > 0 else 1e-10
+        diagonal[k] = abs(diagonal[k]) + ridge[k]
 
 
 def _solved(factor: np.ndarray, v: np.ndarray) -> np.ndarray:

@@ -90,10 +90,10 @@ class RowSums:
         if isinstance(self.features, Matrix) and self.features.shape[1] > WIDEST_HESSIAN:
             return _implicit(self.features, self.curved, self.stiffness * cost[self.curved])
         wanted, share = self._sampled()
-        changed, count = np.flatnonzero(wanted != self.included), int(np.count_nonzero(wanted))
+        changed, count = (wanted != self.included).nonzero()[0], int(np.count_nonzero(wanted))
         # Start afresh where that is cheaper, or where most of the sum would cancel.
         if count <= len(changed) or 8 * count < self.most_included or not self.outer.size:
-            rows = np.flatnonzero(wanted)
+            rows = wanted.nonzero()[0]
             self.outer, self.most_included = self.features.outer(rows, cost[rows]), count
         else:
             entered = wanted[changed]
@@ -151,7 +151,7 @@ def sums_over(features: Any, loss: Loss, stiffness: float, u: np.ndarray | None)
 
 def first_stiffness(spread: float, cost: np.ndarray, radius: float) -> float:
     """Round the corners over the targets' spread, or more where a large C would be too stiff."""
-    return 1 / max(spread, cost.mean() * radius**2 / 100)
+    return 1 / max(spread, float(cost.sum()) / len(cost) * radius**2 / 100)
 
 
 def _implicit(matrix: Matrix, curved: np.ndarray, weight: np.ndarray) -> Implicit:

@@ -1,5 +1,6 @@
 """When a linear solver stops, and the certificate that it then gives."""
 
+import math
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -52,7 +53,7 @@ class Watch:
         """Whether to take another step from this point."""
         if self.reason or point.relative_gap <= self.goal:
             return False
-        if not np.isfinite(point.gap):
+        if not math.isfinite(point.gap):
             raise ValueError("The objective overflows: scale the data, or lower C.")
         self.reason = self.halt(self.iterations, point)
         if self.iterations >= self.max_iter:
