@@ -319,3 +319,24 @@ def test_targets_without_noise_are_fitted_and_certified(seed, rows, width, C):
     assert model.certificate_.converged
     assert model.n_iter_ < 200
     assert model.coef_ == pytest.approx(w, abs=1e-6)
+
+
+@pytest.mark.parametrize("model", MODELS[:4], ids=repr)
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("only", range(4))
+def test_weight_on_one_class_alone_still_scores_every_class(model, intercept, only):
+    X, y = make_blobs(60, centers=4, center_box=(5, 15), random_state=0)
+    fitted = clone(model).set_params(fit_intercept=intercept).fit(X, y, y == only)
+    assert fitted.certificate_.converged
+    assert fitted.decision_function(X).shape == (60, 4)
+    assert (fitted.predict(X[y == only]) == only).all()
+
+
+@given(seed=seeds, classes=st.integers(3, 8), C=st.sampled_from([1e-3, 0.03, 1.0, 100.0]))
+def test_the_joint_loss_is_certified_with_rare_classes(seed, classes, C):
+    rng = np.random.default_rng(seed)
+    y = np.append(range(classes), rng.geometric(0.7, 400).clip(1, classes) - 1)
+    X = rng.normal(size=(classes, 6))[y] + rng.normal(size=(len(y), 6))
+    model = LinearSVC(multi_class="crammer_singer", C=C, random_state=0).fit(X / 5, y)
+    assert_certified(model, X / 5, y)
+    assert model.n_iter_ < 150

@@ -18,7 +18,7 @@ from widemargin.estimators.linear.base import LinearSVM
 from widemargin.estimators.rollback import all_or_nothing
 from widemargin.estimators.seed import seed_from
 from widemargin.estimators.weights import Labels, weighted_labels
-from widemargin.solvers.linear.crammer_singer import crammer_singer, two_classes
+from widemargin.solvers.linear.crammer_singer import crammer_singer
 from widemargin.solvers.linear.design import Design
 from widemargin.solvers.linear.lasso import by_columns, lasso
 from widemargin.solvers.linear.loss import POWERS, Loss
@@ -161,9 +161,7 @@ class LinearSVC(LinearClassifierMixin, SparseCoefMixin, LinearSVM):
     def _fit_jointly(self, design: Design, labels: Labels, seed: int) -> None:
         def solver(_: int, watch: Watch) -> Point:
             cost = self.C * labels.weight
-            if len(labels.classes) == 2:
-                return two_classes(design, labels.codes == 1, cost, seed, watch)
-            return crammer_singer(design.matrix, labels.codes, cost, design.free, seed, watch)
+            return crammer_singer(design, labels.codes, len(labels.classes), cost, seed, watch)
 
         self._solve(design, solver, 1)
 

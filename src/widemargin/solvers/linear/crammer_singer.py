@@ -3,224 +3,118 @@
     minimise  |W|²/2 + Σ cost · max_c excess_c,   excess_c = [c ≠ y] + score_c − score_y
 
 In the dual each row's own class gives up to 1 to the others, and W = −Σ cost · share · x, where a
-row's shares sum to zero.
-Newton's method sees W with a column for each class, flattened, so the intercepts come last.
+row's shares sum to zero. W has a row for each class, and Newton's method sees it flattened.
 """
 
-from itertools import combinations
-from typing import NamedTuple
-
 import numpy as np
-from scipy.linalg import null_space
 
-from widemargin._runtime.jit import compiled, inner
-from widemargin.solvers.linear.descent import (
-    LEAST_VISITS,
-    ROUND_GAIN,
-    ROUND_PASSES,
-    ROUND_SWEEPS,
-)
+from widemargin._runtime.jit import compiled
+from widemargin.solvers.linear.descent import LEAST_VISITS, ROUND_GAIN, ROUND_PASSES, ROUND_SWEEPS
 from widemargin.solvers.linear.design import Design
+from widemargin.solvers.linear.joint import Joint, JointSums, project
 from widemargin.solvers.linear.loss import Loss
-from widemargin.solvers.linear.matrix import Matrix, Packed, add_row, dot_row
+from widemargin.solvers.linear.matrix import Packed, add_row, dot_row
 from widemargin.solvers.linear.newton import newton
 from widemargin.solvers.linear.pace import Pace
-from widemargin.solvers.linear.penalty import Penalty
 from widemargin.solvers.linear.schedule import schedule
 from widemargin.solvers.linear.solve import solve
-from widemargin.solvers.linear.sums import (
-    TIGHTENING,
-    WIDEST_HESSIAN,
-    Implicit,
-    Totals,
-    first_stiffness,
-)
 from widemargin.solvers.linear.watch import Point, Watch
 
-
-class Joint(NamedTuple):
-    matrix: Matrix
-    codes: np.ndarray
-    label: np.ndarray  # a row of zeros and a one for each sample
-    cost: np.ndarray
-    free: bool
-
-    def scores(self, w: np.ndarray) -> np.ndarray:
-        return self.matrix.X @ w.reshape(-1, self.label.shape[1])
-
-    def excess(self, w: np.ndarray) -> np.ndarray:
-        shifted = self.scores(w) - self.label
-        return shifted - np.einsum("ic,ic->i", shifted, self.label)[:, None]
-
-    def held(self, share: np.ndarray) -> np.ndarray:
-        """Which shares are off their bounds."""
-        return share > -self.label
-
-    def totals(self, excess: np.ndarray, share: np.ndarray) -> Totals:
-        worst = excess.max(axis=1)
-        slackness = worst - np.einsum("ic,ic->i", share, excess)
-        pull = self.matrix.X.T @ (-self.cost[:, None] * share)
-        return Totals(self.cost @ worst, self.cost @ slackness, pull.ravel())
-
-    def feasible(self, share: np.ndarray) -> np.ndarray:
-        """Scale down what each class's rows give away, until it equals what the class receives."""
-        if not self.free:
-            return share
-        balancing = null_space(share.T @ (self.cost[:, None] * self.label), rcond=1e-12)
-        factors = np.maximum(balancing @ balancing.sum(axis=0), 0)
-        return share * (self.label @ (factors / (factors.max() or 1)))[:, None]
-
-
-class JointSums:
-    """The sums for Newton's method, with the corners rounded as in `RowSums`."""
-
-    def __init__(self, joint: Joint, share: np.ndarray) -> None:
-        self.joint, self.anchor, self.along = joint, share, np.zeros_like(share)
-        self.stiffness = first_stiffness(1.0, joint.cost, joint.matrix.radius)
-
-    def at(self, w: np.ndarray) -> Totals:
-        self.excess = self.joint.excess(w)
-        return self.advance(0.0)
-
-    def hessian(self) -> np.ndarray | Implicit:
-        matrix, classes = self.joint.matrix, self.share.shape[1]
-        held = self.joint.held(self.share)
-        rows = np.flatnonzero(held.sum(axis=1) > 1)
-        held, weight = held[rows], self.stiffness * self.joint.cost[rows]
-        size, width = held.sum(axis=1), matrix.shape[1]
-        if width * classes > WIDEST_HESSIAN:
-            X = matrix.X[rows]
-
-            def times(v: np.ndarray) -> np.ndarray:
-                change = _centred(X @ v.reshape(width, classes), held)
-                return (X.T @ (weight[:, None] * change)).ravel()
-
-            diagonal = (X * X).T @ (held * (weight * (1 - 1 / size))[:, None])
-            return Implicit(times, diagonal.ravel())
-        hessian = np.zeros((width, classes, width, classes))
-        for a, b in combinations(range(classes), 2):
-            if (both := held[:, a] & held[:, b]).any():
-                block = matrix.outer(rows[both], (weight / size)[both])
-                hessian[:, a, :, a] += block
-                hessian[:, b, :, b] += block
-                hessian[:, a, :, b] = hessian[:, b, :, a] = -block
-        return hessian.reshape(width * classes, -1)
-
-    def aim(self, direction: np.ndarray) -> None:
-        scores = self.joint.scores(direction)
-        self.along = scores - np.einsum("ic,ic->i", scores, self.joint.label)[:, None]
-
-    def slope(self, step: float) -> tuple[float, float]:
-        share = self._share(self.excess + step * self.along)
-        first = np.einsum("i,ic,ic", self.joint.cost, self.along, share)
-        change = _centred(self.along, self.joint.held(share))
-        return first, self.stiffness * np.einsum("i,ic,ic", self.joint.cost, self.along, change)
-
-    def advance(self, step: float) -> Totals:
-        self.excess += step * self.along
-        self.share = self._share(self.excess)
-        return self.joint.totals(self.excess, self.share)
-
-    def audit(self, w: np.ndarray) -> Totals:
-        return self.joint.totals(self.joint.excess(w), self.joint.feasible(self.share))
-
-    def tighten(self) -> Totals:
-        self.anchor, self.stiffness = self.share, self.stiffness * TIGHTENING
-        return self.advance(0.0)
-
-    def _share(self, excess: np.ndarray) -> np.ndarray:
-        share = self.anchor + self.stiffness * (excess - excess.max(axis=1, keepdims=True))
-        _project_rows(share, self.joint.codes)
-        return share
+Array = np.ndarray
+IMBALANCED = 10  # a gap of so many times the slackness comes from the intercepts
+MOST_PULL = 1e4  # times the first
 
 
 def crammer_singer(
-    matrix: Matrix, codes: np.ndarray, cost: np.ndarray, free: bool, seed: int, watch: Watch
+    design: Design, codes: Array, classes: int, cost: Array, seed: int, watch: Watch
 ) -> Point:
-    """The solution, whose `w` has a row for each class."""
-    classes = codes.max() + 1
-    joint = Joint(matrix, codes, np.eye(classes)[codes], cost, free)
+    """The solution. Its `w` has a row for each class, or is the difference of only two."""
+    matrix = design.matrix
+    if classes == 2:  # this is the hinge's problem, in w/√2
+        low, high, _, power = Loss.hinge(codes == 1, cost, 1)
+        loss = Loss(low / 2**0.5, high / 2**0.5, cost * 2**0.5, power)
+        point = solve(matrix, loss, design.penalty, seed, watch)
+        return point._replace(w=point.w * 2**0.5)
+    joint, share = Joint(matrix, codes, classes, cost, design.free), np.zeros((len(cost), classes))
+    point = Point(np.zeros((classes, matrix.shape[1])), 1.0, 1.0)
     watch.finish_small(matrix.shape)
-    penalty = Penalty(matrix.shape[1] * classes, [0.0] * (classes * free))
-    share, point = np.zeros_like(joint.label), Point(np.zeros_like(penalty.ridge), 1.0, 1.0)
-    if (pace := Pace(matrix, 1, classes)).worth_starting:
-        point = _descend(joint, penalty, share, seed, watch, pace)
+    if design.free and (codes == codes[0]).all():  # an optimum of zero has no relative gap to close
+        point.w[codes[0], -1] = 1 / matrix.constant
+        point = Point(point.w, 0.0, 0.0)
+    elif (pace := Pace(matrix, 1, classes)).worth_starting:
+        point = _descend(joint, point.w, share, seed, watch, pace)
     if not watch.reason and point.relative_gap > watch.goal:
-        point = newton(JointSums(joint, share), penalty, point.w, watch)
-    W = point.w.reshape(-1, classes).T
+        point = newton(
+            JointSums(joint, share), design.penalty.tiled(classes), point.w.ravel(), watch
+        )
+    W = point.w.reshape(classes, -1)
     return point._replace(w=W - W.mean(axis=0))  # only differences between the classes count
 
 
-def two_classes(
-    design: Design, second: np.ndarray, cost: np.ndarray, seed: int, watch: Watch
-) -> Point:
-    """The difference w of the two classes' weights. The problem is the hinge's, in w/√2."""
-    low, high, cost, power = Loss.hinge(second, cost, 1)
-    loss = Loss(low / 2**0.5, high / 2**0.5, cost * 2**0.5, power)
-    point = solve(design.matrix, loss, design.penalty, seed, watch)
-    return point._replace(w=point.w * 2**0.5)
-
-
-def _descend(
-    joint: Joint, penalty: Penalty, share: np.ndarray, seed: int, watch: Watch, pace: Pace
-) -> Point:
+def _descend(joint: Joint, W: Array, share: Array, seed: int, watch: Watch, pace: Pace) -> Point:
     """Coordinate descent on one row's shares at a time, among the classes that are in play."""
-    matrix, codes, cost = joint.matrix, joint.codes, joint.cost
-    W = np.zeros((share.shape[1], matrix.shape[1]))
-
-    rows, constant = (codes, cost, matrix.squared_norms), matrix.constant * joint.free
+    matrix, cost = joint.matrix, joint.cost
+    rows, constant = (joint.codes, cost, matrix.squared_norms), matrix.constant * joint.free
+    pull = first_pull = max(4 / cost.sum(), constant**2) * joint.free  # as in `dual_descent`
+    in_play, active, figures = np.empty(share.shape, bool), np.empty(len(cost), int), np.empty(3)
+    fixed = matrix.packed, rows, constant, in_play, share, W
     while True:
-        w = W.T.ravel()
-        excess = joint.excess(w)
-        totals = joint.totals(excess, joint.feasible(share))
-        gap = totals.slackness + penalty.misfit(w - totals.pull)
-        point = Point(w, penalty.value(w) + totals.loss, gap)
+        size = _assess(*fixed, joint.balancing(share), active, figures)
+        primal, gap, slackness = figures.tolist()
+        point = Point(W, primal, gap)
         if pace.crawls(point, watch) or not watch.proceed(point):
             return point
-        in_play = excess >= np.where(joint.held(share), excess, np.inf).min(axis=1, keepdims=True)
-        active = np.flatnonzero(in_play.sum(axis=1) > 1)
-        enough = max(ROUND_GAIN * point.gap, watch.goal * point.primal / 2)
-        visits = max(ROUND_PASSES * len(cost), 4 * LEAST_VISITS) if watch.iterations > 1 else 0
-        fixed = matrix.packed, rows, constant, in_play, share, W, active
-        pace.visits += (
-            _sweeps(*fixed, enough, visits, seed + watch.iterations) + 2 * len(cost) + LEAST_VISITS
-        )
+        if gap > IMBALANCED * slackness:  # a rare class has little cost to move its intercept with
+            pull = min(3 * pull, MOST_PULL * first_pull)
+        enough = max(ROUND_GAIN * slackness, watch.goal * primal / 2)
+        visits = max(ROUND_PASSES * len(cost), 4 * LEAST_VISITS) * (watch.iterations > 1)
+        extra = pull - constant**2
+        spent = _sweeps(*fixed, extra, active[:size], enough, visits, seed + watch.iterations)
+        pace.visits += spent + 2 * len(cost) + LEAST_VISITS
 
 
-def _centred(values: np.ndarray, held: np.ndarray) -> np.ndarray:
-    """The derivative of the projection, applied to `values`."""
-    values = values * held
-    return values - held * (values.sum(axis=1) / held.sum(axis=1))[:, None]
+@compiled(reorder=True)
+def _assess(
+    X: Packed, rows: tuple, constant: float, in_play: Array, share: Array, W: Array,
+    factors: Array, active: Array, figures: Array,
+) -> int:  # fmt: skip
+    """Write the objective, the gap and the rows' slackness, and list the rows that may move.
 
-
-@inner
-def _project(share: np.ndarray, own: int) -> None:
-    """Move to the nearest point that sums to 0 and keeps its bounds (Michelot's method)."""
-    level, previous = -np.inf, -1
-    for _ in range(len(share) + 1):
-        total, count = 0.0, 0
-        for c in range(len(share)):
-            if share[c] - level > (-1.0 if c == own else 0.0):
-                total, count = total + share[c], count + 1
-            else:
-                total -= c == own
-        if count == previous:
-            break
-        level, previous = total / count, count
-    for c in range(len(share)):
-        share[c] = max(share[c] - level, (-1.0 if c == own else 0.0))
-
-
-@compiled(allocates=False)
-def _project_rows(shares: np.ndarray, codes: np.ndarray) -> None:
-    for row in range(len(shares)):
-        _project(shares[row], codes[row])
+    The gap is that of the shares times their class's factor. A class is in play for a row if it
+    scores no lower than one that holds a share.
+    """
+    codes, cost, _ = rows
+    excess, misfit = np.empty(len(W)), W.copy()
+    loss, gap, slackness, size = 0.0, 0.0, 0.0, 0
+    for i in range(len(share)):
+        own, worst, least, earned, count = codes[i], -np.inf, np.inf, 0.0, 0
+        for c in range(len(W)):
+            excess[c] = dot_row(X, i, W[c]) + (c != own)
+            worst = max(worst, excess[c])
+            if share[i, c] + (c == own) > 0:
+                least = min(least, excess[c])
+        for c in range(len(W)):
+            in_play[i, c] = excess[c] >= least
+            count += in_play[i, c]
+            if share[i, c]:
+                earned += share[i, c] * (excess[c] - excess[own])
+                add_row(X, i, cost[i] * factors[own] * share[i, c], misfit[c])
+        worst -= excess[own]
+        loss, slackness = loss + cost[i] * worst, slackness + cost[i] * (worst - earned)
+        gap += cost[i] * (worst - factors[own] * earned)
+        active[size] = i
+        size += count > 1
+    for c in range(len(W)):
+        for k in range(np.uint64(W.shape[1] - (constant != 0))):
+            loss, gap = loss + W[c, k] ** 2 / 2, gap + misfit[c, k] ** 2 / 2
+    figures[0], figures[1], figures[2] = loss, gap, slackness
+    return size
 
 
 @compiled(reorder=True)
 def _sweeps(
-    X: Packed, rows: tuple, constant: float, in_play: np.ndarray, share: np.ndarray, W: np.ndarray,
-    active: np.ndarray, enough: float, most: int, seed: int,
+    X: Packed, rows: tuple, constant: float, in_play: Array, share: Array, W: Array, pull: float,
+    active: Array, enough: float, most: int, seed: int,
 ) -> int:  # fmt: skip
     """As `descent._sweeps`, with the classes in play packed to the front of each row's vectors."""
     codes, cost, squared_norms = rows
@@ -240,11 +134,14 @@ def _sweeps(
                     own = count if c == codes[i] else own
                     classes[count], excess[count] = c, dot_row(X, i, W[c]) + (c != codes[i])
                     worst, count = max(worst, excess[count]), count + 1
-            curvature = cost[i] * squared_norms[i] + 1e-100
+            curvature, slack = cost[i] * (squared_norms[i] + pull) + 1e-100, 0.0
             for k in range(count):
                 best[k] = share[i, classes[k]] + (excess[k] - worst) / curvature
-                slackness += cost[i] * (share[i, classes[k]] + (k == own)) * (worst - excess[k])
-            _project(best[:count], own)
+                slack += (share[i, classes[k]] + (k == own)) * (worst - excess[k])
+            if not slack:
+                continue
+            slackness += cost[i] * slack
+            project(best[:count], own)
             for k in range(count):
                 change = cost[i] * (best[k] - share[i, classes[k]])
                 if change != 0:
@@ -253,9 +150,15 @@ def _sweeps(
                     gains[i], gained = gains[i] + gain, gained + gain
                     share[i, classes[k]] = best[k]
                     totals[classes[k]] += change
-        for c in range(len(W)):
-            W[c, -1] -= constant * totals[c]
-        visits += length
-        if slackness <= enough or visits + len(active) > most:
+                    if pull:
+                        W[classes[k], -1] -= change * pull / constant
+        for c in range(len(W) if constant else 0):
+            W[c, -1] -= totals[c] * (constant + pull / constant)
+        kept = 0
+        for i in active:  # one that rests in a corner waits for the next round
+            active[kept] = i
+            kept += (gains[i] > 0) | (-1 < share[i, codes[i]] < 0)
+        visits, active = visits + length, active[:kept]
+        if slackness <= enough or visits + kept > most:
             break
     return visits

@@ -14,6 +14,7 @@ BALANCED = 1e-12  # of the largest pull: what is left on a free weight
 IDLE_STEPS = 3
 LINE_STEPS = 60
 SETTLED = 0.3
+FULL_STEP = 0.5  # a shorter one shows that the Hessian is still far off
 MOST_TIGHTENINGS = 80
 
 
@@ -26,10 +27,13 @@ def newton(sums: Sums, penalty: Penalty, w: np.ndarray, watch: Watch) -> Point:
         return Point(w, float(primal), float(totals.slackness + penalty.misfit(gradient))), gradient
 
     def follow(direction: np.ndarray, flat: float) -> Totals:
-        nonlocal w
+        nonlocal w, step
         sums.aim(direction)
         turn = penalty.times(direction)
-        start, curvature = float(turn.dot(w) + penalty.linear.dot(direction)), float(turn.dot(direction))
+        start, curvature = (
+            float(turn.dot(w) + penalty.linear.dot(direction)),
+            float(turn.dot(direction)),
+        )
 
         def derivatives(step: float) -> tuple[float, float]:
             first, second = sums.slope(step)
@@ -47,7 +51,7 @@ def newton(sums: Sums, penalty: Penalty, w: np.ndarray, watch: Watch) -> Point:
                 totals = follow(imbalance * np.eye(1, len(w), column)[0], noise * abs(imbalance))
         return sums.audit(w)
 
-    totals = sums.at(w)
+    totals, step = sums.at(w), 1.0
     best, least, idle, tightenings = Point(w, np.inf, np.inf), np.inf, 0, 0
     while True:
         point, gradient = assess(totals)
@@ -66,7 +70,7 @@ def newton(sums: Sums, penalty: Penalty, w: np.ndarray, watch: Watch) -> Point:
         # Tighten once the smoothed problem is solved better than it resembles the true one.
         if totals.slackness > watch.goal * size / 2 and tightenings < MOST_TIGHTENINGS:
             smoothed = abs(penalty.value(w) + totals.loss - totals.slackness)
-            if decrease <= SETTLED * min(totals.slackness, smoothed):
+            if step >= FULL_STEP and decrease <= SETTLED * min(totals.slackness, smoothed):
                 totals, tightenings = sums.tighten(), tightenings + 1
     if watch.reason and best.primal < point.primal:
         return best._replace(gap=point.gap - point.primal + best.primal)

@@ -22,10 +22,17 @@ class Penalty:
     """
 
     def __init__(self, width: int, fixed: Sequence[float] = ()) -> None:
-        self.size = width - len(fixed)
-        self.ridge = np.concatenate([np.ones(self.size), np.zeros(len(fixed))])
-        self.linear = np.concatenate([np.zeros(self.size), fixed])
-        self.free = range(self.size, width)
+        size = width - len(fixed)
+        self.ridge = np.concatenate([np.ones(size), np.zeros(len(fixed))])
+        self.linear = np.concatenate([np.zeros(size), fixed])
+        self.free = list(range(size, width))
+
+    def tiled(self, count: int) -> "Penalty":
+        """For so many vectors of weights, end to end."""
+        whole = Penalty(0)
+        whole.ridge, whole.linear = np.tile(self.ridge, count), np.tile(self.linear, count)
+        whole.free = np.flatnonzero(whole.ridge == 0).tolist()
+        return whole
 
     def value(self, w: np.ndarray) -> float:
         return self.times(w).dot(w) / 2 + self.linear.dot(w)

@@ -1,0 +1,148 @@
+"""The sums of Crammer and Singer's loss, for Newton's method."""
+
+import numpy as np
+
+from widemargin._runtime.jit import compiled, inner
+from widemargin.solvers.linear.matrix import Matrix
+from widemargin.solvers.linear.sums import (
+    TIGHTENING,
+    WIDEST_HESSIAN,
+    Implicit,
+    Totals,
+    first_stiffness,
+)
+
+Array = np.ndarray
+
+
+class Joint:
+    def __init__(self, matrix: Matrix, codes: Array, classes: int, cost: Array, free: bool) -> None:
+        self.matrix, self.codes, self.cost, self.free = matrix, codes, cost, free
+        self.label = np.eye(classes)[codes]
+        self.class_costs = self.label * cost[:, None]
+
+    def differences(self, w: Array) -> Array:
+        """Each class's score less that of the row's own."""
+        scores = self.matrix.X @ w.reshape(-1, self.matrix.shape[1]).T
+        return scores - scores[np.arange(len(scores)), self.codes, None]
+
+    def totals(self, excess: Array, share: Array) -> Totals:
+        worst = excess[np.arange(len(excess)), excess.argmax(axis=1)]  # faster than `max`
+        slackness = worst - np.einsum("ic,ic->i", share, excess)
+        pull = (-self.cost * share.T) @ self.matrix.X
+        return Totals(self.cost @ worst, self.cost @ slackness, pull.ravel())
+
+    def balancing(self, share: Array) -> Array:
+        """Factors that scale down what each class gives away, until it equals what it receives."""
+        if not self.free:
+            return np.ones(share.shape[1])
+        _, sizes, directions = np.linalg.svd(share.T @ self.class_costs)
+        balanced = directions[sizes <= 1e-12 * sizes[0]]
+        factors = np.maximum(balanced.sum(axis=1) @ balanced, 0)
+        return factors / (factors.max() or 1)
+
+
+class JointSums:
+    """The corners are rounded as in `RowSums`."""
+
+    def __init__(self, joint: Joint, share: Array) -> None:
+        self.joint, self.anchor, self.along = joint, share, np.zeros_like(share)
+        self.stiffness = first_stiffness(1.0, joint.cost, joint.matrix.radius)
+        self.share = np.empty_like(share)
+
+    def at(self, w: Array) -> Totals:
+        self.excess = self._excess(w)
+        return self.advance(0.0)
+
+    def hessian(self) -> Array | Implicit:
+        matrix, classes = self.joint.matrix, self.share.shape[1]
+        held = self.share > -self.joint.label  # off their bounds
+        rows = np.flatnonzero(held.sum(axis=1) > 1)
+        held, weight = held[rows], self.stiffness * self.joint.cost[rows]
+        size, width = held.sum(axis=1), matrix.shape[1]
+        if width * classes > WIDEST_HESSIAN:
+            X = matrix.X[rows]
+
+            def times(v: Array) -> Array:
+                change = held * (X @ v.reshape(classes, width).T)
+                change -= held * (change.sum(axis=1) / size)[:, None]
+                return ((weight * change.T) @ X).ravel()
+
+            diagonal = (weight * (1 - 1 / size) * held.T) @ (X * X)
+            return Implicit(times, diagonal.ravel())
+        hessian, holds, weight = (
+            np.zeros((classes, width, classes, width)),
+            held.T.copy(),
+            weight / size,
+        )
+        for a, b in np.argwhere(np.triu(holds @ held, 1)).tolist():
+            both = (holds[a] & holds[b]).nonzero()[0]
+            hessian[a, :, b] = hessian[b, :, a] = -matrix.outer(rows[both], weight[both])
+        for c, blocks in enumerate(hessian):
+            blocks[:, c] = -blocks.sum(axis=1)
+        return hessian.reshape(classes * width, -1)
+
+    def aim(self, direction: Array) -> None:
+        self.along = self.joint.differences(direction)
+
+    def slope(self, step: float) -> tuple[float, float]:
+        rows = self.excess, self.along, self.anchor, self.joint.codes, self.joint.cost
+        return _respond(rows, self.stiffness, step, self.share)
+
+    def advance(self, step: float) -> Totals:
+        self.excess += step * self.along
+        self.slope(0.0)
+        return self.joint.totals(self.excess, self.share)
+
+    def audit(self, w: Array) -> Totals:
+        factors = self.joint.balancing(self.share)[self.joint.codes, None]
+        return self.joint.totals(self._excess(w), self.share * factors)
+
+    def tighten(self) -> Totals:
+        self.anchor, self.stiffness = self.share.copy(), self.stiffness * TIGHTENING
+        return self.advance(0.0)
+
+    def _excess(self, w: Array) -> Array:
+        return self.joint.differences(w) + (1 - self.joint.label)
+
+
+@inner
+def project(share: Array, own: int) -> None:
+    """Move to the nearest point that sums to 0 and keeps its bounds (Michelot's method)."""
+    level, previous = -np.inf, -1
+    for c in range(len(share)):  # no share rises by more than 1 over its bound
+        level = max(level, share[c] - (c != own))
+    for _ in range(len(share) + 1):
+        total, count = 0.0, 0
+        for c in range(len(share)):
+            above = share[c] - level > (-1.0 if c == own else 0.0)
+            total, count = total + (share[c] if above else -1.0 * (c == own)), count + above
+        if count == previous:
+            break
+        level, previous = total / count, count
+    for c in range(len(share)):
+        share[c] = max(share[c] - level, (-1.0 if c == own else 0.0))
+
+
+@compiled(allocates=False)
+def _respond(rows: tuple, stiffness: float, step: float, shares: Array) -> tuple[float, float]:
+    """Write the best shares at this step along the line, and return the loss's derivatives."""
+    excess, along, anchor, codes, cost = rows
+    first = second = 0.0
+    for i in range(len(shares)):
+        share, worst = shares[i], -np.inf
+        for c in range(len(share)):
+            share[c] = excess[i, c] + step * along[i, c]
+            worst = max(worst, share[c])
+        for c in range(len(share)):
+            share[c] = anchor[i, c] + stiffness * (share[c] - worst)
+        project(share, codes[i])
+        count = mean = squares = 0.0
+        for c in range(len(share)):
+            first += cost[i] * along[i, c] * share[c]
+            if share[c] + (c == codes[i]) > 0:  # Welford's sums, which keep their digits
+                count, away = count + 1, along[i, c] - mean
+                mean += away / count
+                squares += away * (along[i, c] - mean)
+        second += cost[i] * squares
+    return first, stiffness * second
