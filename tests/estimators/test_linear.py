@@ -340,3 +340,10 @@ def test_the_joint_loss_is_certified_with_rare_classes(seed, classes, C):
     model = LinearSVC(multi_class="crammer_singer", C=C, random_state=0).fit(X / 5, y)
     assert_certified(model, X / 5, y)
     assert model.n_iter_ < 150
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_l1_converges_with_more_weights_in_play_than_rows(seed):
+    X = np.random.default_rng(seed).normal(size=(100, 1500))
+    y = X[:, :20].sum(axis=1) > 0
+    assert_certified(LinearSVC(penalty="l1", C=1000, max_iter=300, random_state=0).fit(X, y), X, y)

@@ -6,19 +6,23 @@ The dual is that of the L2 penalty, with |Σ β x| at most 1 in each column in p
 
 import numpy as np
 
-from widemargin._runtime.jit import compiled
-from widemargin.solvers.linear.loss import Loss, balanced
-from widemargin.solvers.linear.matrix import Matrix, Packed, by_density, spans
+from widemargin._runtime.jit import compiled, inner
+from widemargin.solvers.linear.loss import Loss, row_totals
+from widemargin.solvers.linear.matrix import Matrix, Packed, add_row, by_density, dot_row
 from widemargin.solvers.linear.newton import IDLE_STEPS, ROUNDING, line_minimum
 from widemargin.solvers.linear.penalty import inverse
+from widemargin.solvers.linear.schedule import schedule
 from widemargin.solvers.linear.sums import Implicit, RowSums
 from widemargin.solvers.linear.watch import Point, Watch
 
-CALL_ENTRIES = 1 << 21  # Ctrl-C is heard between compiled calls
-STAGE = 10.0
-STAGE_GAP = 0.3
+Array = np.ndarray
+STAGE = 50.0
+STAGE_GAP = 0.1
 SWEEPS = 10
+CALM_SWEEPS = 2  # in which no sign changes: Newton's method then gains more
 DROPS = 200
+SPARE_WEIGHTS = 10  # past the rows on which the loss is curved; more are not dropped one by one
+DAMPING = 10
 
 
 def by_columns(matrix: Matrix) -> Matrix:
@@ -27,58 +31,43 @@ def by_columns(matrix: Matrix) -> Matrix:
 
 def lasso(columns: Matrix, loss: Loss, free: bool, seed: int, watch: Watch) -> Point:
     """Solve on the transposed matrix. If `free`, its last row has no penalty."""
-    watch.finish_small(columns.shape[::-1])
-    rng = np.random.default_rng(seed)
-    w, penalty = np.zeros(columns.shape[0]), np.ones(columns.shape[0])
-    penalty[len(w) - free :] = 0
+    width, count = columns.shape
+    watch.finish_small((count, width))
+    w, penalty, scores = np.zeros(width), np.ones(width), np.empty(count)
+    penalty[width - free :] = 0
+    active, figures = np.empty(width, np.int64), np.empty(4)
+    fixed = columns.packed, loss.low, loss.high, penalty, w, scores
     # A large C is reached through smaller ones, which keep the support small on the way.
-    fraction = min(1.0, STAGE / (_assess(columns, loss, penalty, w)[2].max() or 1))
-    idle, previous = 0, np.inf
+    _assess(*fixed, loss.cost, active, figures)
+    fraction, idle, previous = min(1.0, STAGE / (float(figures[3]) or 1)), 0, np.inf
     while True:
         stage = loss._replace(cost=fraction * loss.cost)
-        point, scores, pull = _assess(columns, stage, penalty, w)
-        idle = idle + 1 if point.primal >= previous * (1 - ROUNDING) else 0
-        if fraction < 1 and (point.relative_gap < STAGE_GAP or idle):
+        size = _assess(*fixed, stage.cost, active, figures)
+        norm, total, gap, _ = figures.tolist()
+        idle, previous = idle + 1 if norm + total >= previous * (1 - ROUNDING) else 0, norm + total
+        if fraction < 1 and (gap < STAGE_GAP * previous or idle):
             fraction, idle, previous = min(1.0, STAGE * fraction), 0, np.inf
             continue
-        previous, signs = point.primal, np.sign(w)
-        if fraction < 1:  # its dual point is feasible for the true C as well
-            primal = penalty @ np.abs(w) + loss.totals(scores, 0 * scores)[0]
-            point = Point(w, primal, point.gap + primal - point.primal)
+        more = total / fraction - total  # a stage's dual point is feasible for the true C as well
+        point = Point(w, previous + more, gap + more)
         if idle >= IDLE_STEPS or not watch.proceed(point):
             return point
-        active = np.flatnonzero((w != 0) | (pull >= penalty))
-        for _ in range(SWEEPS):
-            rng.shuffle(active)
-            for span in spans(len(active), max(1, CALL_ENTRIES // len(scores))):
-                _sweep(columns.packed, active[span], stage[:3], penalty, w, scores)
-            active = active[(w[active] != 0) | (signs[active] != 0)]
-        support = np.flatnonzero(w)
-        changes = 0 if watch.exact else np.count_nonzero(np.sign(w) != signs)
-        if len(support) > 10 * changes:
+        changes = _sweeps(*fixed, stage.cost, active[:size], seed + watch.iterations)
+        support = w.nonzero()[0]
+        if len(support) > 10 * changes * (not watch.exact):
             rows = Matrix(by_density(columns.X[support].T), columns.workers)
             w[support] = _newton_step(RowSums(rows, stage), w[support], penalty[support])
 
 
-def _assess(
-    columns: Matrix, loss: Loss, penalty: np.ndarray, w: np.ndarray
-) -> tuple[Point, np.ndarray, np.ndarray]:
-    """The point at w, its scores, and the strength of the pull on each weight."""
-    scores = columns.combine(w)
-    u = 2 * (np.clip(scores, loss.low, loss.high) - scores)
-    u *= 1 if penalty.all() else balanced(loss.cost * u)
-    pull = penalty * columns.scores(loss.cost * u)
-    shrink = 1 / max(1.0, np.abs(pull).max())
-    total, slackness = loss.totals(scores, shrink * u)
-    norm = penalty @ np.abs(w)
-    return Point(w, norm + total, slackness + norm - shrink * w @ pull), scores, np.abs(pull)
-
-
-def _newton_step(sums: RowSums, w: np.ndarray, penalty: np.ndarray) -> np.ndarray:
+def _newton_step(sums: RowSums, w: Array, penalty: Array) -> Array:
     """A step on which no weight changes its sign, so that the penalty is linear along it."""
     push = penalty * np.sign(w)
     gradient = push - sums.at(w).pull
-    direction = _signed_direction(sums.hessian(), gradient, w, penalty > 0)
+    hessian, ridge = sums.hessian(), np.zeros(len(w))
+    if isinstance(hessian, Implicit) or len(w) > np.count_nonzero(sums.curved) + SPARE_WEIGHTS:
+        # Where the loss is flat, each weight is held to a move of about a tenth of itself.
+        ridge = penalty * (DAMPING * np.abs(gradient * w).sum() / np.abs(w).sum()) / np.abs(w)
+    direction = _signed_direction(hessian, ridge, gradient, w, penalty > 0)
     sums.aim(direction)
 
     def derivatives(step: float) -> tuple[float, float]:
@@ -93,10 +82,10 @@ def _newton_step(sums: RowSums, w: np.ndarray, penalty: np.ndarray) -> np.ndarra
 
 
 def _signed_direction(
-    hessian: np.ndarray | Implicit, gradient: np.ndarray, w: np.ndarray, signed: np.ndarray
-) -> np.ndarray:
+    hessian: Array | Implicit, ridge: Array, gradient: Array, w: Array, signed: Array
+) -> Array:
     """Descend the quadratic model, and leave at zero each weight that gets there."""
-    solve = inverse(hessian, np.zeros(len(w)))
+    solve = inverse(hessian, ridge)
     leg = solve(-gradient)
     if isinstance(hessian, Implicit):
         return np.where(signed & (w * (w + leg) < 0), -w, leg)
@@ -117,42 +106,104 @@ def _signed_direction(
     return here - w
 
 
-@compiled(reorder=True, allocates=False)
-def _sweep(
-    columns: Packed,
-    order: np.ndarray,
-    loss: tuple,
-    penalty: np.ndarray,
-    w: np.ndarray,
-    scores: np.ndarray,
-) -> None:
-    """A Newton step in each weight, taken back by halves while it does not lower the objective."""
+@compiled(reorder=True)
+def _assess(
+    columns: Packed, low: Array, high: Array, penalty: Array, w: Array, scores: Array, cost: Array,
+    active: Array, figures: Array,
+) -> int:  # fmt: skip
+    """Write the scores, then Σ|w|, the loss, the gap and the strongest pull on a weight.
+
+    Lists the weights that may move.
+    """
+    beta, up, down = np.empty(len(cost)), 0.0, 0.0
+    for i in range(len(cost)):
+        scores[i] = 0.0
+    for j in range(len(w)):
+        if w[j]:
+            add_row(columns, j, w[j], scores)
+    for i in range(len(cost)):
+        beta[i] = -2 * cost[i] * _miss(scores[i], low[i], high[i])
+        up, down = up + max(beta[i], 0.0), down + max(-beta[i], 0.0)
+    if not penalty[-1]:  # a free intercept needs β to sum to zero
+        ups, downs = down / up if up > down else 1.0, up / down if down > up else 1.0
+        for i in range(len(cost)):
+            beta[i] *= ups if beta[i] > 0 else downs
+    norm, work, strongest, size = 0.0, 0.0, 0.0, 0
+    for j in range(len(w)):
+        pull = penalty[j] * dot_row(columns, j, beta)
+        norm, work = norm + penalty[j] * abs(w[j]), work + w[j] * pull
+        strongest, active[size] = max(strongest, abs(pull)), j
+        size += (w[j] != 0) | (abs(pull) >= penalty[j])
+    shrink, total, gap = 1 / max(1.0, strongest), 0.0, 0.0
+    for i in range(len(cost)):
+        row = row_totals(low[i] - scores[i], scores[i] - high[i], 2, shrink * beta[i] / cost[i])
+        total, gap = total + cost[i] * row[0], gap + cost[i] * row[1]
+    figures[0], figures[1], figures[2], figures[3] = (
+        norm,
+        total,
+        gap + norm - shrink * work,
+        strongest,
+    )
+    return size
+
+
+@compiled(reorder=True)
+def _sweeps(
+    columns: Packed, low: Array, high: Array, penalty: Array, w: Array, scores: Array, cost: Array,
+    active: Array, seed: int,
+) -> int:  # fmt: skip
+    """A Newton step in each weight, taken back by halves while it does not lower the objective.
+
+    Returns how many weights have changed their signs.
+    """
     values, rows, starts = columns
-    low, high, cost = loss
-    for j in order:
-        first = np.uint64(starts[j])
-        entries = range(first, np.uint64(starts[j + 1]))
-        slope = curvature = most = 0.0
-        for k in entries:
-            i = np.uint64(rows[k]) if len(rows) else k - first
-            miss = scores[i] - min(max(scores[i], low[i]), high[i])
-            term = 2 * cost[i] * values[k]
-            slope += term * miss
-            curvature += term * values[k] * (miss != 0)
-            most += term * values[k]
-        curvature = max(curvature, 1e-4 * most, 1e-100)
-        plain = w[j] - slope / curvature
-        move = np.sign(plain) * max(abs(plain) - penalty[j] / curvature, 0.0) - w[j]
-        made = rise = 0.0
-        while move != made:
-            rise += penalty[j] * (abs(w[j] + move) - abs(w[j] + made))
+    order, gains, before = np.empty(2 * len(active), np.int64), np.zeros(len(w)), w.copy()
+    gained, calm = 0.0, 0
+    for sweep in range(SWEEPS):
+        length, gained = schedule(active, gains, gained, order, seed * SWEEPS + sweep), 0.0
+        calm += 1
+        for j in order[:length]:
+            first = np.uint64(starts[j])
+            entries = range(np.uint64(starts[j + 1]) - first)
+            slope = curvature = most = 0.0
             for k in entries:
-                i = np.uint64(rows[k]) if len(rows) else k - first
-                before = scores[i] - min(max(scores[i], low[i]), high[i])
-                scores[i] += (move - made) * values[k]
-                after = scores[i] - min(max(scores[i], low[i]), high[i])
-                rise += cost[i] * (after - before) * (after + before)
-            made = move
-            if rise > 0 and 2 * curvature < most:
-                move, curvature = move / 2, 2 * curvature
-        w[j] += made
+                i = np.uint64(rows[first + k]) if len(rows) else k
+                miss, term = _miss(scores[i], low[i], high[i]), 2 * cost[i] * values[first + k]
+                slope += term * miss
+                curvature += term * values[first + k] if miss else 0.0
+                most += term * values[first + k]
+            curvature = max(curvature, 1e-4 * most, 1e-100)
+            plain = w[j] - slope / curvature
+            move = np.sign(plain) * max(abs(plain) - penalty[j] / curvature, 0.0) - w[j]
+            made = rise = 0.0
+            while move != made:
+                rise += penalty[j] * (abs(w[j] + move) - abs(w[j] + made))
+                for k in entries:
+                    i = np.uint64(rows[first + k]) if len(rows) else k
+                    score = scores[i] + (move - made) * values[first + k]
+                    old, new = _miss(scores[i], low[i], high[i]), _miss(score, low[i], high[i])
+                    scores[i], rise = score, rise + cost[i] * (new - old) * (new + old)
+                made = move
+                if rise > 0 and 2 * curvature < most:
+                    move, curvature = move / 2, 2 * curvature
+            if np.sign(w[j]) != np.sign(w[j] + made):
+                calm = 0
+            w[j], gains[j], gained = w[j] + made, gains[j] + abs(rise), gained + abs(rise)
+        kept = 0
+        for j in active:
+            active[kept] = j
+            kept += (w[j] != 0) | (before[j] != 0)
+        active = active[:kept]
+        if calm == CALM_SWEEPS:
+            break
+    changes = 0
+    for j in active:
+        changes += np.sign(w[j]) != np.sign(before[j])
+    return changes
+
+
+@inner
+def _miss(score: float, low: float, high: float) -> float:
+    """How far the score lies above its interval, or minus how far below."""
+    nearest = score if score > low else low
+    return score - (nearest if nearest < high else high)

@@ -73,14 +73,6 @@ class Loss(NamedTuple):
         return kinks[order[[flat[0], flat[-1] + 1]]].mean() if len(flat) else 0.0
 
 
-def balanced(beta: np.ndarray) -> np.ndarray:
-    """Factors that scale down the heavier sign of β, so that it sums to zero."""
-    up, down = np.maximum(beta, 0).sum(), np.maximum(-beta, 0).sum()
-    if up == down:
-        return np.ones(len(beta))
-    return np.where(beta > 0, down / up, 1.0) if up > down else np.where(beta < 0, up / down, 1.0)
-
-
 @inner
 def response(below: float, above: float, anchor: float, stiffness: float, limit: float) -> float:
     """The best u for a score, when a spring of strength 1/stiffness ties u to the anchor.
