@@ -347,3 +347,22 @@ def test_l1_converges_with_more_weights_in_play_than_rows(seed):
     X = np.random.default_rng(seed).normal(size=(100, 1500))
     y = X[:, :20].sum(axis=1) > 0
     assert_certified(LinearSVC(penalty="l1", C=1000, max_iter=300, random_state=0).fit(X, y), X, y)
+
+
+@each_model
+def test_few_coarse_features_are_certified_at_any_cost(model):
+    """Their rows tie, and under a large C a smoothed loss is solved long before the true one."""
+    for seed in range(150):
+        rng = np.random.default_rng(seed)
+        X, y = sample(model, seed, int(rng.integers(20, 700)), int(rng.integers(1, 4)))
+        X = np.round(X) * rng.choice([1, 30])
+        options = {"C": 10 ** rng.uniform(-3, 3), "fit_intercept": bool(seed % 3)}
+        assert_certified(clone(model).set_params(random_state=0, **options).fit(X, y), X, y)
+
+
+def test_tied_rows_that_reach_their_bound_together_stay_on_it():
+    counts = [[1, 15, 21, 11, 2], [0, 3, 3, 2, 1], [1, 7, 0, 4, 1]]
+    y, x = np.divmod(np.repeat(range(15), np.ravel(counts)), 5)
+    for seed in range(200):
+        model = LinearSVC(loss="hinge", C=0.017, random_state=seed).fit(x[:, None] - 2.0, y)
+        assert model.certificate_.converged

@@ -193,7 +193,9 @@ def _conjugate_gradients(
             break
         bound = np.sign(u[free[first]]) * (direction[first] * u[free[first]] > 0)
         for k in range(size):
-            u[free[k]] += step * direction[k] / cost[free[k]]
+            i = free[k]
+            moved = u[i] + step * direction[k] / cost[i]
+            u[i] = moved if moved * u[i] > 0 else 0.0  # in a tie, rounding could cross the bound
             residual[k] -= step * product[k]
         for t in range(len(turn)):
             w[t] += step * turn[t]

@@ -13,8 +13,7 @@ ROUNDING = 1e-15
 BALANCED = 1e-12  # of the largest pull: what is left on a free weight
 IDLE_STEPS = 3
 LINE_STEPS = 60
-SETTLED = 0.3
-FULL_STEP = 0.5  # a shorter one shows that the Hessian is still far off
+SETTLED = 1e-3, 0.3  # after a short step, which shows that the Hessian is off, and a full one
 MOST_TIGHTENINGS = 80
 
 
@@ -70,7 +69,7 @@ def newton(sums: Sums, penalty: Penalty, w: np.ndarray, watch: Watch) -> Point:
         # Tighten once the smoothed problem is solved better than it resembles the true one.
         if totals.slackness > watch.goal * size / 2 and tightenings < MOST_TIGHTENINGS:
             smoothed = abs(penalty.value(w) + totals.loss - totals.slackness)
-            if step >= FULL_STEP and decrease <= SETTLED * min(totals.slackness, smoothed):
+            if decrease <= SETTLED[step > 0.5] * min(totals.slackness, smoothed):
                 totals, tightenings = sums.tighten(), tightenings + 1
     if watch.reason and best.primal < point.primal:
         return best._replace(gap=point.gap - point.primal + best.primal)
