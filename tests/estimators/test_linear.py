@@ -208,9 +208,10 @@ def test_converges_on_unscaled_data(model):
 @pytest.mark.parametrize(
     "X", [np.zeros((6, 2)), np.full((6, 200), 0.1), np.tile([[1.0], [2]], (3, 1))]
 )
-def test_degenerate_data_gets_a_true_certificate(model, X):
-    y = np.array([0, 0, 1, 1, 1, 0])
-    assert_certified(clone(model).fit(X, y), X, y)
+@pytest.mark.parametrize("y", np.array([[0, 0, 1, 1, 1, 0], [0, 0, 1, 2, 1, 0]]))
+@pytest.mark.parametrize("intercept", [True, False])
+def test_degenerate_data_gets_a_true_certificate(model, X, y, intercept):
+    assert_certified(clone(model).set_params(fit_intercept=intercept).fit(X, y), X, y)
 
 
 def test_exact_value():

@@ -21,8 +21,6 @@ from widemargin.solvers.linear.solve import solve
 from widemargin.solvers.linear.watch import Point, Watch
 
 Array = np.ndarray
-IMBALANCED = 10  # a gap of so many times the slackness comes from the intercepts
-MOST_PULL = 1e4  # times the first
 
 
 def crammer_singer(
@@ -37,16 +35,15 @@ def crammer_singer(
         return point._replace(w=point.w * 2**0.5)
     joint, share = Joint(matrix, codes, classes, cost, design.free), np.zeros((len(cost), classes))
     point = Point(np.zeros((classes, matrix.shape[1])), 1.0, 1.0)
-    watch.finish_small(matrix.shape)
+    watch.finish_small((len(cost), point.w.size))
     if design.free and (codes == codes[0]).all():  # an optimum of zero has no relative gap to close
         point.w[codes[0], -1] = 1 / matrix.constant
         point = Point(point.w, 0.0, 0.0)
     elif (pace := Pace(matrix, 1, classes)).worth_starting:
         point = _descend(joint, point.w, share, seed, watch, pace)
     if not watch.reason and point.relative_gap > watch.goal:
-        point = newton(
-            JointSums(joint, share), design.penalty.tiled(classes), point.w.ravel(), watch
-        )
+        penalty = design.penalty.tiled(classes)
+        point = newton(JointSums(joint, share), penalty, point.w.ravel(), watch)
     W = point.w.reshape(classes, -1)
     return point._replace(w=W - W.mean(axis=0))  # only differences between the classes count
 
@@ -54,40 +51,38 @@ def crammer_singer(
 def _descend(joint: Joint, W: Array, share: Array, seed: int, watch: Watch, pace: Pace) -> Point:
     """Coordinate descent on one row's shares at a time, among the classes that are in play."""
     matrix, cost = joint.matrix, joint.cost
-    rows, constant = (joint.codes, cost, matrix.squared_norms), matrix.constant * joint.free
-    pull = first_pull = max(4 / cost.sum(), constant**2) * joint.free  # as in `dual_descent`
-    in_play, active, figures = np.empty(share.shape, bool), np.empty(len(cost), int), np.empty(3)
+    rows, constant = (
+        (joint.codes, cost, matrix.squared_norms),
+        matrix.constant if joint.free else 0.0,
+    )
+    pull = max(0.0, 4 / cost.sum() - constant**2) * joint.free  # see `dual_descent`
+    in_play, active, figures = np.empty(share.shape, bool), np.empty(len(cost), int), np.empty(2)
     fixed = matrix.packed, rows, constant, in_play, share, W
     while True:
-        size = _assess(*fixed, joint.balancing(share), active, figures)
-        primal, gap, slackness = figures.tolist()
-        point = Point(W, primal, gap)
+        size = _assess(*fixed, joint.feasible(share), active, figures)
+        point = Point(W, *figures.tolist())
         if pace.crawls(point, watch) or not watch.proceed(point):
             return point
-        if gap > IMBALANCED * slackness:  # a rare class has little cost to move its intercept with
-            pull = min(3 * pull, MOST_PULL * first_pull)
-        enough = max(ROUND_GAIN * slackness, watch.goal * primal / 2)
+        enough = max(ROUND_GAIN * point.gap, watch.goal * point.primal / 2)
         visits = max(ROUND_PASSES * len(cost), 4 * LEAST_VISITS) * (watch.iterations > 1)
-        extra = pull - constant**2
-        spent = _sweeps(*fixed, extra, active[:size], enough, visits, seed + watch.iterations)
+        spent = _sweeps(*fixed, pull, active[:size], enough, visits, seed + watch.iterations)
         pace.visits += spent + 2 * len(cost) + LEAST_VISITS
 
 
 @compiled(reorder=True)
 def _assess(
     X: Packed, rows: tuple, constant: float, in_play: Array, share: Array, W: Array,
-    factors: Array, active: Array, figures: Array,
+    feasible: Array, active: Array, figures: Array,
 ) -> int:  # fmt: skip
-    """Write the objective, the gap and the rows' slackness, and list the rows that may move.
+    """Write the objective and the duality gap, and list the rows that may move.
 
-    The gap is that of the shares times their class's factor. A class is in play for a row if it
-    scores no lower than one that holds a share.
+    A class is in play for a row if it scores no lower than one that holds a share.
     """
     codes, cost, _ = rows
     excess, misfit = np.empty(len(W)), W.copy()
-    loss, gap, slackness, size = 0.0, 0.0, 0.0, 0
+    loss, gap, size = 0.0, 0.0, 0
     for i in range(len(share)):
-        own, worst, least, earned, count = codes[i], -np.inf, np.inf, 0.0, 0
+        own, worst, least, count = codes[i], -np.inf, np.inf, 0
         for c in range(len(W)):
             excess[c] = dot_row(X, i, W[c]) + (c != own)
             worst = max(worst, excess[c])
@@ -96,18 +91,16 @@ def _assess(
         for c in range(len(W)):
             in_play[i, c] = excess[c] >= least
             count += in_play[i, c]
-            if share[i, c]:
-                earned += share[i, c] * (excess[c] - excess[own])
-                add_row(X, i, cost[i] * factors[own] * share[i, c], misfit[c])
-        worst -= excess[own]
-        loss, slackness = loss + cost[i] * worst, slackness + cost[i] * (worst - earned)
-        gap += cost[i] * (worst - factors[own] * earned)
+            gap += cost[i] * (feasible[i, c] + (c == own)) * (worst - excess[c])
+            if feasible[i, c]:
+                add_row(X, i, cost[i] * feasible[i, c], misfit[c])
+        loss += cost[i] * (worst - excess[own])
         active[size] = i
         size += count > 1
     for c in range(len(W)):
         for k in range(np.uint64(W.shape[1] - (constant != 0))):
             loss, gap = loss + W[c, k] ** 2 / 2, gap + misfit[c, k] ** 2 / 2
-    figures[0], figures[1], figures[2] = loss, gap, slackness
+    figures[0], figures[1] = loss, gap
     return size
 
 

@@ -19,7 +19,6 @@ class Joint:
     def __init__(self, matrix: Matrix, codes: Array, classes: int, cost: Array, free: bool) -> None:
         self.matrix, self.codes, self.cost, self.free = matrix, codes, cost, free
         self.label = np.eye(classes)[codes]
-        self.class_costs = self.label * cost[:, None]
 
     def differences(self, w: Array) -> Array:
         """Each class's score less that of the row's own."""
@@ -32,14 +31,13 @@ class Joint:
         pull = (-self.cost * share.T) @ self.matrix.X
         return Totals(self.cost @ worst, self.cost @ slackness, pull.ravel())
 
-    def balancing(self, share: Array) -> Array:
-        """Factors that scale down what each class gives away, until it equals what it receives."""
+    def feasible(self, share: Array) -> Array:
+        """Free intercepts need each class to give away as much as it receives."""
         if not self.free:
-            return np.ones(share.shape[1])
-        _, sizes, directions = np.linalg.svd(share.T @ self.class_costs)
-        balanced = directions[sizes <= 1e-12 * sizes[0]]
-        factors = np.maximum(balanced.sum(axis=1) @ balanced, 0)
-        return factors / (factors.max() or 1)
+            return share
+        balanced = np.empty_like(share)
+        _balance(share, self.codes, self.cost, balanced)
+        return balanced
 
 
 class JointSums:
@@ -95,8 +93,7 @@ class JointSums:
         return self.joint.totals(self.excess, self.share)
 
     def audit(self, w: Array) -> Totals:
-        factors = self.joint.balancing(self.share)[self.joint.codes, None]
-        return self.joint.totals(self._excess(w), self.share * factors)
+        return self.joint.totals(self._excess(w), self.joint.feasible(self.share))
 
     def tighten(self) -> Totals:
         self.anchor, self.stiffness = self.share.copy(), self.stiffness * TIGHTENING
@@ -146,3 +143,42 @@ def _respond(rows: tuple, stiffness: float, step: float, shares: Array) -> tuple
                 squares += away * (along[i, c] - mean)
         second += cost[i] * squares
     return first, stiffness * second
+
+
+@compiled()
+def _balance(share: Array, codes: Array, cost: Array, out: Array) -> None:
+    """Take back what flows from the classes that give too much to those that receive too much."""
+    classes = share.shape[1]
+    flow, surplus = np.zeros((classes, classes)), np.zeros(classes)
+    for i in range(len(share)):
+        for c in range(classes):
+            flow[codes[i], c] += cost[i] * share[i, c]
+            surplus[c] -= cost[i] * share[i, c]
+    kept, found, came_from = flow.copy(), np.empty(classes, np.int64), np.empty(classes, np.int64)
+    for giver in range(classes):
+        while surplus[giver] > 0:
+            for c in range(classes):
+                came_from[c] = giver if c == giver else -1
+            taker, place, count, found[0] = giver, 0, 1, giver
+            while place < count and surplus[taker] >= 0:  # breadth first
+                for c in range(classes):
+                    if came_from[c] < 0 < kept[found[place], c] and surplus[taker] >= 0:
+                        taker, found[count], came_from[c], count = c, c, found[place], count + 1
+                place += 1
+            if surplus[taker] >= 0:  # only rounding is left
+                break
+            amount, c = min(surplus[giver], -surplus[taker]), taker
+            while c != giver:
+                amount, c = min(amount, kept[came_from[c], c]), came_from[c]
+            surplus[giver] -= amount
+            surplus[taker] += amount
+            while taker != giver:
+                kept[came_from[taker], taker] -= amount
+                taker = came_from[taker]
+    for i in range(len(share)):
+        own, given = codes[i], 0.0
+        for c in range(classes):
+            gives = c != own and cost[i] * share[i, c] > 0
+            out[i, c] = share[i, c] * (kept[own, c] / flow[own, c]) if gives else 0.0
+            given += out[i, c]
+        out[i, own] = -given
