@@ -25,7 +25,7 @@ from widemargin.solvers.linear.cluster import ClusterDesign
 from widemargin.solvers.linear.design import Design
 from widemargin.solvers.linear.watch import Solver, solve_each
 
-WORTH_THREADS = 100_000  # numbers in X
+WORTH_THREADS = 250_000  # numbers in X
 
 
 class LinearSVM(BaseEstimator):

@@ -34,7 +34,8 @@ class Columns:
             height = max(1, min(HEIGHT, TILE_NUMBERS // max(1, self.size)))
             band = max(step, self.size)
         else:
-            packed = pack_panels(values, indices, starts, width, cols, self.size), None
+            packed = aligned(self.size * width, values.dtype), None  # NumPy asks for huge pages
+            pack_panels(values, indices, starts, width, cols, packed[0])
             fitting = BAND_BYTES // max(1, width * values.itemsize)
             height, band = HEIGHT, max(step, min(BAND, fitting) // step * step)
         self.packed, self.far = (*packed, padded_norms, height, band), None

@@ -18,13 +18,12 @@ PACKED_ROWS = 8  # at a time: more would evict each other if their width is a po
 Index = tuple[Array, Array, Array, Array]
 
 
-@compiled()
+@compiled(allocates=False)
 def pack_panels(
-    values: Array, indices: Array | None, starts: Array, width: int, cols: Array, size: int
-) -> Array:
-    """The columns as panels[column // lanes, feature, column % lanes], flat, padded to `size`."""
+    values: Array, indices: Array | None, starts: Array, width: int, cols: Array, panels: Array
+) -> None:
+    """Write the columns as panels[column // lanes, feature, column % lanes], flat and padded."""
     step = lanes(values)
-    panels = aligned(size * width, values.dtype)
     overwritten = len(cols) // step * step * width if indices is None else 0
     for t in range(np.uint64(overwritten), np.uint64(len(panels))):  # a slice is filled slower
         panels[t] = 0
@@ -40,7 +39,6 @@ def pack_panels(
             corner = c // step * step * width + c % step
             for p in range(starts[cols[c]], starts[cols[c] + 1]):
                 panels[corner + indices[p] * step] = values[p]
-    return panels
 
 
 @compiled()

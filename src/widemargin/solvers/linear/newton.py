@@ -19,6 +19,7 @@ MOST_TIGHTENINGS = 80
 
 def newton(sums: Sums, penalty: Penalty, w: np.ndarray, watch: Watch) -> Point:
     """Minimise the penalty plus the loss, starting from w."""
+    step = 1.0
 
     def assess(totals: Totals) -> tuple[Point, np.ndarray]:
         gradient = penalty.times(w) + penalty.linear - totals.pull
@@ -50,7 +51,7 @@ def newton(sums: Sums, penalty: Penalty, w: np.ndarray, watch: Watch) -> Point:
                 totals = follow(imbalance * np.eye(1, len(w), column)[0], noise * abs(imbalance))
         return sums.audit(w)
 
-    totals, step = sums.at(w), 1.0
+    totals = sums.at(w)
     best, least, idle, tightenings = Point(w, np.inf, np.inf), np.inf, 0, 0
     while True:
         point, gradient = assess(totals)
