@@ -59,7 +59,7 @@ def _descend(joint: Joint, W: Array, share: Array, seed: int, watch: Watch, pace
     in_play, active, figures = np.empty(share.shape, bool), np.empty(len(cost), int), np.empty(2)
     fixed = matrix.packed, rows, constant, in_play, share, W
     while True:
-        size = _assess(*fixed, joint.feasible(share), active, figures)
+        size = _assess(*fixed, matrix.X @ W.T, joint.feasible(share), active, figures)
         point = Point(W, *figures.tolist())
         if pace.crawls(point, watch) or not watch.proceed(point):
             return point
@@ -72,7 +72,7 @@ def _descend(joint: Joint, W: Array, share: Array, seed: int, watch: Watch, pace
 @compiled(reorder=True)
 def _assess(
     X: Packed, rows: tuple, constant: float, in_play: Array, share: Array, W: Array,
-    feasible: Array, active: Array, figures: Array,
+    scores: Array, feasible: Array, active: Array, figures: Array,
 ) -> int:  # fmt: skip
     """Write the objective and the duality gap, and list the rows that may move.
 
@@ -84,7 +84,7 @@ def _assess(
     for i in range(len(share)):
         own, worst, least, count = codes[i], -np.inf, np.inf, 0
         for c in range(len(W)):
-            excess[c] = dot_row(X, i, W[c]) + (c != own)
+            excess[c] = scores[i, c] + (c != own)
             worst = max(worst, excess[c])
             if share[i, c] + (c == own) > 0:
                 least = min(least, excess[c])
