@@ -273,11 +273,14 @@ def test_ctrl_c_stops_every_thread(monkeypatch):
         (LinearSVC(penalty="l1", multi_class="crammer_singer"), 1, None, "crammer_singer"),
         (LinearSVC(), 1e200, None, "overflow.*scale"),
         (LinearSVR(fit_intercept=False), 1e200, None, "overflow.*scale"),
+        (LinearSVC(penalty="l1", fit_intercept=False), 1e200, None, "overflow.*scale"),
+        *((clone(model).set_params(C=1e308), 1, None, "overflow.*lower C") for model in MODELS),
         (LinearSVR(epsilon=-1), 1, None, "epsilon"),
         (LinearSVC(), 1, -np.ones(40), "weight"),
         (LinearSVR(), 1, np.zeros(40), "weight"),
     ],
 )
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_refusals(model, scale, weights, message):
     X, y = base()
     with pytest.raises(ValueError, match=message):

@@ -13,7 +13,7 @@ from widemargin.solvers.linear.newton import IDLE_STEPS, ROUNDING, line_minimum
 from widemargin.solvers.linear.penalty import inverse
 from widemargin.solvers.linear.schedule import schedule
 from widemargin.solvers.linear.sums import Implicit, RowSums
-from widemargin.solvers.linear.watch import Point, Watch
+from widemargin.solvers.linear.watch import OVERFLOW, Point, Watch
 
 Array = np.ndarray
 STAGE = 50.0
@@ -39,6 +39,8 @@ def lasso(columns: Matrix, loss: Loss, free: bool, seed: int, watch: Watch) -> P
     fixed = columns.packed, loss.low, loss.high, penalty, w, scores
     # A large C is reached through smaller ones, which keep the support small on the way.
     _assess(*fixed, loss.cost, active, figures)
+    if not figures[3] < 1e150:
+        raise ValueError(OVERFLOW)
     fraction, idle, previous = min(1.0, STAGE / (float(figures[3]) or 1)), 0, np.inf
     while True:
         stage = loss._replace(cost=fraction * loss.cost)
@@ -138,12 +140,8 @@ def _assess(
     for i in range(len(cost)):
         row = row_totals(low[i] - scores[i], scores[i] - high[i], 2, shrink * beta[i] / cost[i])
         total, gap = total + cost[i] * row[0], gap + cost[i] * row[1]
-    figures[0], figures[1], figures[2], figures[3] = (
-        norm,
-        total,
-        gap + norm - shrink * work,
-        strongest,
-    )
+    gap += norm - shrink * work
+    figures[0], figures[1], figures[2], figures[3] = norm, total, gap, strongest
     return size
 
 

@@ -14,6 +14,7 @@ from widemargin.solvers.budget import Budget
 from widemargin.solvers.certificate import Certificate, StopReason
 
 EXACT = 1e-13  # a relative gap at which only rounding is left
+OVERFLOW = "The objective overflows: scale the data, or lower C."
 
 
 class Point(NamedTuple):
@@ -51,10 +52,10 @@ class Watch:
 
     def proceed(self, point: Point) -> bool:
         """Whether to take another step from this point."""
+        if not math.isfinite(point.primal + point.gap):
+            raise ValueError(OVERFLOW)
         if self.reason or point.relative_gap <= self.goal:
             return False
-        if not math.isfinite(point.gap):
-            raise ValueError("The objective overflows: scale the data, or lower C.")
         self.reason = self.halt(self.iterations, point)
         if self.iterations >= self.max_iter:
             self.reason = "max_iter"
@@ -62,6 +63,8 @@ class Watch:
         return not self.reason
 
     def certificate(self, point: Point) -> Certificate:
+        if not np.isfinite(point.w).all():
+            raise ValueError(OVERFLOW)
         gap = float(point.relative_gap)
         reason = "converged" if gap <= self.tol else self.reason or "stalled"
         dual = point.primal - max(point.gap, 0)
