@@ -42,7 +42,8 @@ class FusedBasis(Basis):
         return self._low_sums(self._on_grid, X) or self._low_sums(self._in_float32, X)
 
     def screening_sums(self, X: Rows) -> tuple[np.ndarray, np.ndarray] | None:
-        return self._low_sums(self._on_grid or self._rounded, X) or self.low_precision_sums(X)
+        rough = None if self._on_grid else self._low_sums(self._rounded, X)
+        return rough or self.low_precision_sums(X)
 
     def _low_sums(self, packed: Packed | None, X: Rows) -> tuple[np.ndarray, np.ndarray] | None:
         if packed is None:
