@@ -9,7 +9,13 @@ row's shares sum to zero. W has a row for each class, and Newton's method sees i
 import numpy as np
 
 from widemargin._runtime.jit import compiled
-from widemargin.solvers.linear.descent import LEAST_VISITS, ROUND_GAIN, ROUND_PASSES, ROUND_SWEEPS
+from widemargin.solvers.linear.descent import (
+    LEAST_VISITS,
+    ROUND_GAIN,
+    ROUND_PASSES,
+    ROUND_SWEEPS,
+    intercept_pull,
+)
 from widemargin.solvers.linear.design import Design
 from widemargin.solvers.linear.joint import Joint, JointSums, project
 from widemargin.solvers.linear.loss import Loss
@@ -33,7 +39,7 @@ def crammer_singer(
         loss = Loss(low / 2**0.5, high / 2**0.5, cost * 2**0.5, power)
         point = solve(matrix, loss, design.penalty, seed, watch)
         return point._replace(w=point.w * 2**0.5)
-    joint, share = Joint(matrix, codes, classes, cost, design.free), np.zeros((len(cost), classes))
+    joint, share = Joint(matrix, codes, cost, design.free), np.zeros((len(cost), classes))
     point = Point(np.zeros((classes, matrix.shape[1])), 1.0, 1.0)
     watch.finish_small((len(cost), point.w.size))
     if design.free and (codes == codes[0]).all():  # an optimum of zero has no relative gap to close
@@ -51,11 +57,9 @@ def crammer_singer(
 def _descend(joint: Joint, W: Array, share: Array, seed: int, watch: Watch, pace: Pace) -> Point:
     """Coordinate descent on one row's shares at a time, among the classes that are in play."""
     matrix, cost = joint.matrix, joint.cost
-    rows, constant = (
-        (joint.codes, cost, matrix.squared_norms),
-        matrix.constant if joint.free else 0.0,
-    )
-    pull = max(0.0, 4 / cost.sum() - constant**2) * joint.free  # see `dual_descent`
+    rows = joint.codes, cost, matrix.squared_norms
+    constant = matrix.constant if joint.free else 0.0
+    pull = intercept_pull(1.0, cost, constant) if joint.free else 0.0
     in_play, active, figures = np.empty(share.shape, bool), np.empty(len(cost), int), np.empty(2)
     fixed = matrix.packed, rows, constant, in_play, share, W
     while True:

@@ -8,7 +8,7 @@ import numpy as np
 
 from widemargin._runtime.jit import compiled
 from widemargin._runtime.simd import prefetch
-from widemargin.solvers.linear.loss import Loss, response, row_totals
+from widemargin.solvers.linear.loss import Loss, balancing, response, row_totals
 from widemargin.solvers.linear.matrix import Matrix, Packed, add_row, dot_row, prefetch_row
 from widemargin.solvers.linear.pace import Pace
 from widemargin.solvers.linear.penalty import Penalty
@@ -30,8 +30,7 @@ def dual_descent(
     count, free = matrix.shape[0], bool(penalty.free)
     rows = loss.low, loss.high, loss.cost, matrix.squared_norms
     constant = matrix.constant if free else 0.0
-    # The multiplier must be able to move the intercept in a few sweeps, even under a small C.
-    pull = max(0.0, 4 * loss.spread / loss.cost.sum() - constant**2) if free else 0.0
+    pull = intercept_pull(loss.spread, loss.cost, constant) if free else 0.0
     w, intercept = matrix.combine(loss.cost * u), w[-1]
     w[-1] = intercept if free else w[-1]
     active, figures = np.empty(count, np.int64), np.empty(2)
@@ -48,6 +47,11 @@ def dual_descent(
         pace.visits += 2 * count + spent + LEAST_VISITS / 4
 
 
+def intercept_pull(spread: float, cost: Array, constant: float) -> float:
+    """Enough for the multiplier to move an intercept in a few sweeps, even under a small C."""
+    return max(0.0, 4 * spread / cost.sum() - constant**2)
+
+
 @compiled(reorder=True)
 def _assess(
     X: Packed, rows: tuple, power: int, constant: float, u: Array, w: Array, active: Array,
@@ -58,9 +62,7 @@ def _assess(
     up = down = 0.0
     for i in range(len(u)):
         up, down = up + cost[i] * max(u[i], 0.0), down + cost[i] * max(-u[i], 0.0)
-    # A free intercept needs β to sum to zero, so the heavier sign is scaled down.
-    ups = down / up if constant and up > down else 1.0
-    downs = up / down if constant and down > up else 1.0
+    ups, downs = balancing(up, down) if constant else (1.0, 1.0)  # a free intercept needs Σβ = 0
     misfit, loss, slackness, size = w.copy(), 0.0, 0.0, 0
     for i in range(len(u)):
         score = dot_row(X, i, w) if up or down else constant * w[-1]  # at first, no row is read

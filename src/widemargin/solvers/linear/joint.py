@@ -1,5 +1,7 @@
 """The sums of Crammer and Singer's loss, for Newton's method."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from widemargin._runtime.jit import compiled, inner
@@ -15,10 +17,11 @@ from widemargin.solvers.linear.sums import (
 Array = np.ndarray
 
 
-class Joint:
-    def __init__(self, matrix: Matrix, codes: Array, classes: int, cost: Array, free: bool) -> None:
-        self.matrix, self.codes, self.cost, self.free = matrix, codes, cost, free
-        self.label = np.eye(classes)[codes]
+class Joint(NamedTuple):
+    matrix: Matrix
+    codes: Array
+    cost: Array
+    free: bool
 
     def differences(self, w: Array) -> Array:
         """Each class's score less that of the row's own."""
@@ -46,7 +49,7 @@ class JointSums:
     def __init__(self, joint: Joint, share: Array) -> None:
         self.joint, self.anchor, self.along = joint, share, np.zeros_like(share)
         self.stiffness = first_stiffness(1.0, joint.cost, joint.matrix.radius)
-        self.share = np.empty_like(share)
+        self.share, self.label = np.empty_like(share), np.eye(share.shape[1])[joint.codes]
 
     def at(self, w: Array) -> Totals:
         self.excess = self._excess(w)
@@ -54,7 +57,7 @@ class JointSums:
 
     def hessian(self) -> Array | Implicit:
         matrix, classes = self.joint.matrix, self.share.shape[1]
-        held = self.share > -self.joint.label  # off their bounds
+        held = self.share > -self.label  # off their bounds
         rows = np.flatnonzero(held.sum(axis=1) > 1)
         held, weight = held[rows], self.stiffness * self.joint.cost[rows]
         size, width = held.sum(axis=1), matrix.shape[1]
@@ -68,11 +71,8 @@ class JointSums:
 
             diagonal = (weight * (1 - 1 / size) * held.T) @ (X * X)
             return Implicit(times, diagonal.ravel())
-        hessian, holds, weight = (
-            np.zeros((classes, width, classes, width)),
-            held.T.copy(),
-            weight / size,
-        )
+        hessian = np.zeros((classes, width, classes, width))
+        holds, weight = held.T.copy(), weight / size
         for a, b in np.argwhere(np.triu(holds @ held, 1)).tolist():
             both = (holds[a] & holds[b]).nonzero()[0]
             hessian[a, :, b] = hessian[b, :, a] = -matrix.outer(rows[both], weight[both])
@@ -100,7 +100,7 @@ class JointSums:
         return self.advance(0.0)
 
     def _excess(self, w: Array) -> Array:
-        return self.joint.differences(w) + (1 - self.joint.label)
+        return self.joint.differences(w) + (1 - self.label)
 
 
 @inner

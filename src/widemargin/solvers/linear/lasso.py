@@ -7,7 +7,7 @@ The dual is that of the L2 penalty, with |Σ β x| at most 1 in each column in p
 import numpy as np
 
 from widemargin._runtime.jit import compiled, inner
-from widemargin.solvers.linear.loss import Loss, row_totals
+from widemargin.solvers.linear.loss import Loss, balancing, row_totals
 from widemargin.solvers.linear.matrix import Matrix, Packed, add_row, by_density, dot_row
 from widemargin.solvers.linear.newton import IDLE_STEPS, ROUNDING, line_minimum
 from widemargin.solvers.linear.penalty import inverse
@@ -127,7 +127,7 @@ def _assess(
         beta[i] = -2 * cost[i] * _miss(scores[i], low[i], high[i])
         up, down = up + max(beta[i], 0.0), down + max(-beta[i], 0.0)
     if not penalty[-1]:  # a free intercept needs β to sum to zero
-        ups, downs = down / up if up > down else 1.0, up / down if down > up else 1.0
+        ups, downs = balancing(up, down)
         for i in range(len(cost)):
             beta[i] *= ups if beta[i] > 0 else downs
     norm, work, strongest, size = 0.0, 0.0, 0.0, 0

@@ -74,6 +74,12 @@ class Loss(NamedTuple):
 
 
 @inner
+def balancing(up: float, down: float) -> tuple[float, float]:
+    """Factors for the two signs of β, of these sums, that scale the heavier down to the other."""
+    return down / up if up > down else 1.0, up / down if down > up else 1.0
+
+
+@inner
 def response(below: float, above: float, anchor: float, stiffness: float, limit: float) -> float:
     """The best u for a score, when a spring of strength 1/stiffness ties u to the anchor.
 

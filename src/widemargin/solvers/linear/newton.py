@@ -19,21 +19,18 @@ MOST_TIGHTENINGS = 80
 
 def newton(sums: Sums, penalty: Penalty, w: np.ndarray, watch: Watch) -> Point:
     """Minimise the penalty plus the loss, starting from w."""
-    step = 1.0
 
     def assess(totals: Totals) -> tuple[Point, np.ndarray]:
         gradient = penalty.times(w) + penalty.linear - totals.pull
         primal = penalty.value(w) + totals.loss
         return Point(w, float(primal), float(totals.slackness + penalty.misfit(gradient))), gradient
 
-    def follow(direction: np.ndarray, flat: float) -> Totals:
-        nonlocal w, step
+    def follow(direction: np.ndarray, flat: float) -> tuple[float, Totals]:
+        nonlocal w
         sums.aim(direction)
         turn = penalty.times(direction)
-        start, curvature = (
-            float(turn.dot(w) + penalty.linear.dot(direction)),
-            float(turn.dot(direction)),
-        )
+        start = float(turn.dot(w) + penalty.linear.dot(direction))
+        curvature = float(turn.dot(direction))
 
         def derivatives(step: float) -> tuple[float, float]:
             first, second = sums.slope(step)
@@ -41,14 +38,14 @@ def newton(sums: Sums, penalty: Penalty, w: np.ndarray, watch: Watch) -> Point:
 
         step = line_minimum(derivatives, flat)
         w = w + step * direction
-        return sums.advance(step)
+        return step, sums.advance(step)
 
     def audit(totals: Totals) -> Totals:
         """The gap is a bound only once the free weights are at their best."""
         for column in penalty.free:
             imbalance = totals.pull[column] - penalty.linear[column]
             if abs(imbalance) > (noise := BALANCED * np.abs(totals.pull).max()):
-                totals = follow(imbalance * np.eye(1, len(w), column)[0], noise * abs(imbalance))
+                _, totals = follow(imbalance * np.eye(1, len(w), column)[0], noise * abs(imbalance))
         return sums.audit(w)
 
     totals = sums.at(w)
@@ -64,7 +61,7 @@ def newton(sums: Sums, penalty: Penalty, w: np.ndarray, watch: Watch) -> Point:
         best = point if point.primal < best.primal else best
         direction = penalty.inverse(sums.hessian())(-gradient)
         decrease, size = -float(gradient.dot(direction)), abs(point.primal)
-        totals = follow(direction, abs(decrease) / 10)
+        step, totals = follow(direction, abs(decrease) / 10)
         idle = idle + 1 if decrease <= ROUNDING * size and point.gap > least / 2 else 0
         least = min(least, point.gap)
         # Tighten once the smoothed problem is solved better than it resembles the true one.
